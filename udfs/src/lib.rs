@@ -1,0 +1,22 @@
+//! The SQL functions of tracesql.
+//!
+//! `models` holds the logic as plain functions that know nothing of Arrow, `sql` wraps them for
+//! DataFusion, and `checked` replaces the BIGINT arithmetic that would wrap around.
+
+mod cache;
+mod checked;
+mod filter;
+mod memoized;
+mod models;
+mod sql;
+#[cfg(test)]
+mod testing;
+
+pub use checked::{checked_arithmetic, checked_operators, checked_sum};
+pub use memoized::memoized_template_pattern;
+pub use models::demangle::demangle;
+pub use models::dtype::{dtype_bytes, dtype_name};
+pub use models::kernel_name::kernel_name;
+pub use models::path::normalize_path;
+pub use models::template::{template_name, template_pattern};
+pub use sql::{aggregate_functions, scalar_functions};

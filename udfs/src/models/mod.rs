@@ -1,0 +1,11 @@
+//! What the SQL functions compute, as plain Rust. Unknown is `None`, and no input panics.
+
+pub mod demangle;
+pub mod dtype;
+pub mod gemm;
+pub mod intervals;
+pub mod kernel_name;
+pub mod outline;
+pub mod path;
+pub mod roofline;
+pub mod template;
