@@ -5,6 +5,7 @@ pub mod dtype;
 pub mod gemm;
 pub mod intervals;
 pub mod kernel_name;
+pub mod op_costs;
 pub mod outline;
 pub mod path;
 pub mod roofline;

@@ -4,6 +4,7 @@ mod assert;
 mod busy_time;
 mod definition;
 mod names;
+mod ops;
 mod performance;
 mod row;
 mod scalar;
@@ -15,7 +16,7 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 /// Every documented scalar function.
 pub fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
     static FUNCTIONS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(|| {
-        let topics = [performance::FUNCTIONS, names::FUNCTIONS, assert::FUNCTIONS];
+        let topics = [performance::FUNCTIONS, ops::FUNCTIONS, names::FUNCTIONS, assert::FUNCTIONS];
         topics.into_iter().flatten().map(scalar::Function::to_udf).collect()
     });
     FUNCTIONS.clone()

@@ -98,6 +98,10 @@ impl Function {
             [Column::Text(text)] => {
                 distinct(rows.map(|row| text.is_valid(row.index).then(|| text.views()[row.index])))
             }
+            // Op arguments are not interned, but every step of a run repeats them.
+            [Column::Text(_), Column::Text(_), Column::Text(_), Column::Text(_)] => {
+                distinct(rows.map(|row| [0, 1, 2, 3].map(|position| row.text(position))))
+            }
             _ => return self.body.run(rows),
         };
         Ok(take(&self.body.run(firsts.into_iter().map(row))?, &slots, None)?)
