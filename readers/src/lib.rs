@@ -1,0 +1,22 @@
+//! Bytes in, a decoded trace out. Internal to tracesql: nothing here is a stable API.
+//!
+//! [`identify`] finds a file's [`Format`], and [`Format::decode`] runs its reader. Every reader
+//! fills a draft with records in file order; `assemble` then gives them kinds, trees and links.
+
+mod assemble;
+mod dialect;
+mod format;
+mod input;
+mod json;
+mod model;
+mod options;
+mod problem;
+pub mod structure;
+mod trace_event;
+
+pub use dialect::{Dialect, DialectError, Family};
+pub use format::{Format, identify, looks_like_torch};
+pub use input::{Input, Stamp};
+pub use model::{Counter, Event, EventId, Kind, Label, SharedStrings, StrId, Trace, TraceInfo};
+pub use options::{DecodeOptions, Workers};
+pub use problem::{Code, Problem, ReadError, Severity};

@@ -1,0 +1,77 @@
+//! From a reader's draft to a trace: threads, kinds, devices, trees and links, in that order.
+
+mod links;
+mod nest;
+mod placement;
+mod threads;
+
+pub(crate) use threads::lanes_of_tracks;
+
+use crate::dialect::{Classifier, Subject};
+use crate::model::{Draft, Kind, Trace};
+use crate::problem::{Code, Problem, ReadError, Result};
+use crate::{DecodeOptions, Family};
+
+/// What a reader knows of its draft beyond the records.
+pub(crate) enum Source<'a> {
+    /// The dialect is to be recognised.
+    TraceEvent { header_keys: Vec<&'a str> },
+}
+
+pub(crate) fn assemble(
+    mut draft: Draft,
+    source: &Source<'_>,
+    options: &DecodeOptions,
+) -> Result<Trace> {
+    if draft.records.len() >= i32::MAX as usize {
+        return Err(ReadError::new(
+            Code::TooLarge,
+            "the file has over 2 billion events; record fewer steps",
+        ));
+    }
+    let threads = threads::resolve(&mut draft);
+    let Source::TraceEvent { header_keys } = source;
+    let subject = Subject { draft: &draft, threads: &threads, header_keys };
+    let family = Family::recognize(&subject);
+    let own_dialect = options.dialects.iter().find(|dialect| dialect.recognizes(&subject));
+    let dialects = own_dialect.map(|dialect| &**dialect).into_iter().chain([family.dialect()]);
+    let dialect = dialects.clone().next().map(|dialect| dialect.name.clone());
+    let classifier = Classifier::new(dialects, &subject);
+    let mut kinds: Vec<_> = draft
+        .records
+        .iter()
+        .map(|record| classifier.kind(&draft, record).unwrap_or(Kind::Other))
+        .collect();
+    (draft.info.family, draft.info.dialect) = (family, dialect);
+
+    placement::place(&mut draft, &threads, &mut kinds);
+    options.checkpoint(draft.peak_bytes())?;
+    let mut forest = nest::nest(&draft, &threads, &kinds, &options.workers);
+    classifier.refine(&draft, &forest.nodes, &mut forest.kinds);
+    if forest.overlap_count > 0 {
+        let overlap = Problem::new(Code::Overlap, Some(forest.first_overlap));
+        draft.problems.add(Problem { count: forest.overlap_count, ..overlap });
+    }
+    draft.info.event_count = forest.nodes.len();
+    (draft.info.start_ts, draft.info.end_ts) = forest.span.unzip();
+    let mut trace = Trace {
+        problems: draft.problems.as_slice().to_vec(),
+        info: draft.info,
+        labels: draft.labels,
+        kinds: forest.kinds,
+        counters: draft.counters,
+        strings: draft.strings.strings,
+        threads,
+        records: draft.records,
+        nodes: forest.nodes,
+        lanes: forest.lanes,
+        links: draft.links,
+        args: draft.args,
+        flow_marks: draft.flow_marks,
+        ..Trace::default()
+    };
+    options.checkpoint(0)?;
+    links::link_device_work(&mut trace);
+    trace.info.features = crate::structure::features::find(&trace);
+    Ok(trace)
+}

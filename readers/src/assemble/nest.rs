@@ -1,0 +1,185 @@
+//! Builds the trees. Sorted by start, a lane's events are already in pre-order, so that one pass
+//! with a stack gives every parent.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::model::{Draft, EventId, Kind, Node, Record, Thread};
+use crate::{Family, Workers};
+
+/// Fewer events than this are sorted faster by one thread.
+const PARALLEL_EVENTS: usize = 50_000;
+/// Clang rounds start and duration separately, so a child can end a microsecond after its parent.
+const CLANG_SLACK_NS: i64 = 1000;
+
+/// All by event.
+#[derive(Default)]
+pub(super) struct Forest {
+    pub nodes: Vec<Node>,
+    pub kinds: Vec<Kind>,
+    pub lanes: Vec<Range<u32>>,
+    /// The first start and the last end.
+    pub span: Option<(i64, i64)>,
+    pub overlap_count: u64,
+    pub first_overlap: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Key {
+    ts: i64,
+    record: u32,
+}
+
+/// `kinds` goes by record.
+pub(super) fn nest(draft: &Draft, threads: &[Thread], kinds: &[Kind], workers: &Workers) -> Forest {
+    let records = &draft.records;
+    let is_clang = draft.info.family == Family::Clang;
+    let (mut keys, lanes) = if is_clang {
+        // A declaration can start in one header and end after it, so includes are a tree apart.
+        let own_threads = own_threads(threads);
+        by_lane(records, 2 * threads.len(), |index, record| {
+            2 * own_threads[record.track.index()] + usize::from(kinds[index] == Kind::Source)
+        })
+    } else {
+        by_lane(records, threads.len(), |_, record| threads[record.track.index()].lane as usize)
+    };
+    let in_nesting_order = |a: &Key, b: &Key| {
+        a.ts.cmp(&b.ts).then_with(|| {
+            let longer_first =
+                records[b.record as usize].end().cmp(&records[a.record as usize].end());
+            // Clang writes an event when it ends, so there the parent is the later record.
+            longer_first.then(if is_clang {
+                b.record.cmp(&a.record)
+            } else {
+                a.record.cmp(&b.record)
+            })
+        })
+    };
+    sort_lanes(&mut keys, &lanes, workers, in_nesting_order);
+
+    let mut forest = Forest { first_overlap: u64::MAX, ..Forest::default() };
+    forest.nodes.reserve_exact(keys.len());
+    forest.kinds.reserve_exact(keys.len());
+    let mut open = Vec::new();
+    for lane in &lanes {
+        forest.add_lane(
+            &keys[lane.start as usize..lane.end as usize],
+            records,
+            kinds,
+            is_clang,
+            &mut open,
+        );
+    }
+    forest.lanes = lanes;
+    forest
+}
+
+/// By track: the first track of the same thread. Clang's async includes lie on their thread.
+fn own_threads(threads: &[Thread]) -> Vec<usize> {
+    let mut first = foldhash::HashMap::default();
+    threads
+        .iter()
+        .enumerate()
+        .map(|(index, thread)| *first.entry((thread.pid, thread.tid)).or_insert(index))
+        .collect()
+}
+
+/// A counting sort, which keeps file order within each lane.
+fn by_lane(
+    records: &[Record],
+    lane_count: usize,
+    lane_of: impl Fn(usize, &Record) -> usize,
+) -> (Vec<Key>, Vec<Range<u32>>) {
+    let mut lanes = vec![0..0; lane_count];
+    for (index, record) in records.iter().enumerate() {
+        lanes[lane_of(index, record)].end += 1;
+    }
+    let mut start = 0;
+    for lane in &mut lanes {
+        (*lane, start) = (start..start, start + lane.end);
+    }
+    let mut keys = vec![Key::default(); records.len()];
+    for (index, record) in records.iter().enumerate() {
+        let lane = &mut lanes[lane_of(index, record)];
+        keys[lane.end as usize] = Key { ts: record.ts, record: index as u32 };
+        lane.end += 1;
+    }
+    (keys, lanes)
+}
+
+/// Writers give a few sorted stretches, which a stable sort only has to merge.
+fn sort_lanes(
+    mut keys: &mut [Key],
+    lanes: &[Range<u32>],
+    workers: &Workers,
+    order: impl Fn(&Key, &Key) -> Ordering + Sync,
+) {
+    let pool = workers.pool().filter(|_| keys.len() >= PARALLEL_EVENTS);
+    let unsorted = lanes
+        .iter()
+        .filter_map(|lane| keys.split_off_mut(..lane.len()))
+        .filter(|lane| lane.len() > 1);
+    match pool {
+        Some(pool) => {
+            let unsorted: Vec<_> = unsorted.collect();
+            pool.install(|| unsorted.into_par_iter().for_each(|lane| lane.par_sort_by(&order)));
+        }
+        None => unsorted.for_each(|lane| lane.sort_by(&order)),
+    }
+}
+
+impl Forest {
+    /// `open` holds the events that may still get children, with their ends; it is left empty.
+    fn add_lane(
+        &mut self,
+        keys: &[Key],
+        records: &[Record],
+        kinds: &[Kind],
+        is_clang: bool,
+        open: &mut Vec<(EventId, i64)>,
+    ) {
+        let Some(first) = keys.first() else { return };
+        let slack = if is_clang { CLANG_SLACK_NS } else { 0 };
+        let (first_ts, mut last_end) = self.span.unwrap_or((i64::MAX, i64::MIN));
+        for key in keys {
+            let (record, kind) = (&records[key.record as usize], kinds[key.record as usize]);
+            let end = record.end();
+            last_end = last_end.max(end);
+            // A Total row is a summary, not a stretch of time.
+            let is_summary = is_clang && kind == Kind::Total;
+            let mut overlaps = false;
+            while let Some(&(holder, holder_end)) = open.last() {
+                if key.ts < holder_end && end <= holder_end.saturating_add(slack) && !is_summary {
+                    break;
+                }
+                overlaps |= key.ts < holder_end;
+                self.close(holder);
+                open.pop();
+            }
+            if overlaps && !is_clang {
+                self.overlap_count += 1;
+                self.first_overlap = self.first_overlap.min(record.offset);
+            }
+            let id = EventId::new(self.nodes.len());
+            let parent = open.last().map(|&(parent, _)| parent);
+            self.nodes.push(Node {
+                record: key.record,
+                depth: open.len() as u32,
+                parent,
+                last_descendant: id,
+            });
+            self.kinds.push(kind);
+            if !kind.is_device_work() && !is_summary {
+                open.push((id, end));
+            }
+        }
+        open.drain(..).for_each(|(holder, _)| self.close(holder));
+        self.span = Some((first_ts.min(first.ts), last_end));
+    }
+
+    fn close(&mut self, holder: EventId) {
+        self.nodes[holder.index()].last_descendant = EventId::new(self.nodes.len() - 1);
+    }
+}

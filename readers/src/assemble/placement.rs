@@ -1,0 +1,74 @@
+//! Puts events on their device and stream.
+
+use crate::Family;
+use crate::model::{Draft, Kind, Link, Thread};
+use crate::problem::Code;
+
+pub(super) fn place(draft: &mut Draft, threads: &[Thread], kinds: &mut Vec<Kind>) {
+    let family = draft.info.family;
+    let is_on_device = |kind: Kind| match family {
+        Family::Flex => kind.is_on_device() || kind == Kind::Other,
+        _ => kind.is_on_device(),
+    };
+    let by_track: Vec<_> = threads.iter().map(|thread| device_and_stream(draft, thread)).collect();
+    // A host event's `args` may name a device too, but the event is not on it.
+    let from_args = std::mem::take(&mut draft.links);
+    draft.links = from_args
+        .iter()
+        .map(|link| Link { device: None.into(), stream: None.into(), ..*link })
+        .collect();
+    let mut untimed = Vec::new();
+    for index in (0..kinds.len()).filter(|&index| is_on_device(kinds[index])) {
+        let record = draft.records[index];
+        if family == Family::Torch
+            && kinds[index].is_device_work()
+            && record.ts == 0
+            && record.dur.get() == Some(0)
+        {
+            draft.problems.report(Code::ZeroTimestamp, record.offset);
+            untimed.push(index);
+        }
+        let (mut device, mut stream) = by_track[record.track.index()];
+        if let Some(link) = record.link.filter(|_| !matches!(family, Family::Flex | Family::Xla)) {
+            device = from_args[link.index()].device.get().or(device);
+            stream = from_args[link.index()].stream.get().or(stream);
+        }
+        let link = record.link.unwrap_or_else(|| draft.link(Link::default()));
+        draft.records[index].link = Some(link);
+        let link = &mut draft.links[link.index()];
+        (link.device, link.stream) = (device.into(), stream.into());
+    }
+    remove(&mut draft.records, &untimed);
+    remove(kinds, &untimed);
+    if family == Family::Flex {
+        let mut devices = draft.links.iter().filter_map(|link| link.device.get());
+        draft.info.rank = devices.next().filter(|&first| devices.all(|device| device == first));
+    }
+}
+
+fn device_and_stream(draft: &Draft, thread: &Thread) -> (Option<i64>, Option<i64>) {
+    let number_after = |text: Option<&str>, prefixes: &[&str]| {
+        let rest = prefixes.iter().find_map(|prefix| text?.strip_prefix(prefix))?;
+        rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+    };
+    match draft.info.family {
+        Family::Flex => (thread.pid, None),
+        Family::Xla => (
+            number_after(draft.text(thread.process), &["/device:GPU:", "/device:TPU:"]),
+            number_after(draft.text(thread.name), &["Stream #"]),
+        ),
+        _ => (thread.pid, thread.tid),
+    }
+}
+
+/// `places` is sorted.
+fn remove<T>(items: &mut Vec<T>, places: &[usize]) {
+    if !places.is_empty() {
+        let mut places = places.iter().peekable();
+        let mut numbers = 0..;
+        items.retain(|_| {
+            let number = numbers.next();
+            places.next_if(|&&place| Some(place) == number).is_none()
+        });
+    }
+}

@@ -1,0 +1,176 @@
+//! Applies a dialect to a trace. Tests of category and name run once per label, and tests of the
+//! process or thread once per track; only the others look at each event.
+
+use std::borrow::Cow;
+
+use super::pattern::Patterns;
+use super::{Dialect, Rule, Sign, Test};
+use crate::json::Json;
+use crate::model::{ArgsRef, Draft, EventId, Kind, Label, Node, Record, Thread};
+
+/// A trace as dialects see it.
+pub(crate) struct Subject<'a> {
+    pub draft: &'a Draft,
+    pub threads: &'a [Thread],
+    pub header_keys: &'a [&'a str],
+}
+
+fn passes(patterns: &Option<Patterns>, text: Option<&str>) -> bool {
+    patterns.as_ref().is_none_or(|patterns| patterns.matches(text))
+}
+
+impl Test {
+    fn fits_label(&self, draft: &Draft, label: &Label) -> bool {
+        passes(&self.cat, draft.text(label.cat)) && passes(&self.name, draft.text(label.name))
+    }
+
+    /// By track; empty if any track will do.
+    fn fitting_tracks(&self, subject: &Subject<'_>) -> Vec<bool> {
+        let text = |id| subject.draft.text(id);
+        let fits = |thread: &Thread| {
+            passes(&self.process, text(thread.process)) && passes(&self.thread, text(thread.name))
+        };
+        subject.threads.iter().take_while(|_| self.reads_thread()).map(fits).collect()
+    }
+
+    fn fits_event(&self, draft: &Draft, fitting_tracks: &[bool], record: &Record) -> bool {
+        if fitting_tracks.get(record.track.index()) == Some(&false) {
+            return false;
+        }
+        let value = |key: &str| match record.args {
+            ArgsRef::ONLY_DETAIL => {
+                draft.text(record.detail).filter(|_| key == "detail").map(Cow::from)
+            }
+            args => Json::text(draft.args.get(args).get(key)),
+        };
+        (self.any_arg.is_empty() || self.any_arg.iter().any(|key| value(key).is_some()))
+            && self.arg_values.iter().all(|(key, patterns)| patterns.matches(value(key).as_deref()))
+    }
+}
+
+impl Sign {
+    fn shows_in(&self, subject: &Subject<'_>) -> bool {
+        if !self.header_keys.iter().all(|key| subject.header_keys.contains(&key.as_str())) {
+            return false;
+        }
+        let Some(test) = &self.event else { return true };
+        let draft = subject.draft;
+        let tracks = test.fitting_tracks(subject);
+        if !test.reads_label() && !test.reads_args() {
+            return tracks.contains(&true);
+        }
+        if !test.reads_thread() && !test.reads_args() {
+            return draft.labels.iter().any(|label| test.fits_label(draft, label));
+        }
+        let labels: Vec<_> =
+            draft.labels.iter().map(|label| test.fits_label(draft, label)).collect();
+        labels.contains(&true)
+            && draft.records.iter().any(|record| {
+                labels[record.label.index()] && test.fits_event(draft, &tracks, record)
+            })
+    }
+}
+
+impl Dialect {
+    pub(crate) fn recognizes(&self, subject: &Subject<'_>) -> bool {
+        self.signs.is_empty() || self.signs.iter().any(|sign| sign.shows_in(subject))
+    }
+}
+
+/// The rules that may apply to one label.
+struct Choice {
+    /// Places in `Classifier::candidates` of the rules that must look at the event, in order.
+    candidates: std::ops::Range<usize>,
+    /// The kind of the first rule that needs no such look.
+    otherwise: Option<Kind>,
+}
+
+/// The rules of some dialects, made ready for one trace. The first that fits gives the kind.
+pub(crate) struct Classifier<'a> {
+    rules: Vec<(&'a Rule, Vec<bool>)>,
+    candidates: Vec<usize>,
+    /// By label.
+    choices: Vec<Choice>,
+}
+
+impl<'a> Classifier<'a> {
+    pub fn new(dialects: impl Iterator<Item = &'a Dialect>, subject: &Subject<'_>) -> Self {
+        let rules: Vec<_> = dialects
+            .flat_map(|dialect| &dialect.rules)
+            .map(|rule| (rule, rule.test.fitting_tracks(subject)))
+            .collect();
+        let mut candidates = Vec::new();
+        let choose = |label: &Label| {
+            let start = candidates.len();
+            let mut otherwise = None;
+            for (index, (rule, _)) in rules
+                .iter()
+                .enumerate()
+                .filter(|(_, (rule, _))| rule.test.fits_label(subject.draft, label))
+            {
+                if rule.under.is_none() && !rule.test.reads_thread() && !rule.test.reads_args() {
+                    otherwise = Some(rule.kind);
+                    break;
+                }
+                candidates.push(index);
+            }
+            Choice { candidates: start..candidates.len(), otherwise }
+        };
+        let choices = subject.draft.labels.iter().map(choose).collect();
+        Self { rules, candidates, choices }
+    }
+
+    /// The first rule that looks at the event and fits. `is_under` answers for a rule with `under`.
+    #[inline(always)]
+    fn candidate(
+        &self,
+        draft: &Draft,
+        record: &Record,
+        is_under: impl Fn(usize) -> bool,
+    ) -> Option<&Rule> {
+        let candidates = &self.candidates[self.choices[record.label.index()].candidates.clone()];
+        candidates.iter().find_map(|&index| {
+            let (rule, tracks) = &self.rules[index];
+            ((rule.under.is_none() || is_under(index))
+                && rule.test.fits_event(draft, tracks, record))
+            .then_some(*rule)
+        })
+    }
+
+    /// The kind that shows before events are nested.
+    #[inline(always)]
+    pub fn kind(&self, draft: &Draft, record: &Record) -> Option<Kind> {
+        let fitting = self.candidate(draft, record, |_| false);
+        fitting.map(|rule| rule.kind).or(self.choices[record.label.index()].otherwise)
+    }
+
+    /// Applies the rules that test an ancestor. `kinds` goes by event, as `nodes` does.
+    pub fn refine(&self, draft: &Draft, nodes: &[Node], kinds: &mut [Kind]) {
+        let fitting_labels = |names: &Patterns| -> Vec<bool> {
+            draft.labels.iter().map(|label| names.matches(draft.text(label.name))).collect()
+        };
+        let ancestor_rules: Vec<_> = (self.rules.iter().enumerate())
+            .filter_map(|(index, (rule, _))| Some((index, fitting_labels(rule.under.as_ref()?))))
+            .collect();
+        if ancestor_rules.is_empty() {
+            return;
+        }
+        // By rule: the last event below an ancestor that it asks for.
+        let mut reach: Vec<Option<EventId>> = vec![None; self.rules.len()];
+        for (at, node) in nodes.iter().enumerate() {
+            let record = &draft.records[node.record as usize];
+            if let Some(rule) =
+                self.candidate(draft, record, |index| reach[index] >= Some(EventId::new(at)))
+                && rule.under.is_some()
+                && !kinds[at].is_on_device()
+            {
+                kinds[at] = rule.kind;
+            }
+            for (index, _) in
+                ancestor_rules.iter().filter(|(_, labels)| labels[record.label.index()])
+            {
+                reach[*index] = reach[*index].max(Some(node.last_descendant));
+            }
+        }
+    }
+}

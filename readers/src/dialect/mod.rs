@@ -1,0 +1,242 @@
+//! Dialects: how one producer's names map onto kinds. Each is a small TOML file; the built-in ones
+//! are in `dialects/`, in the form that users also write.
+
+mod classify;
+mod pattern;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::Kind;
+pub(crate) use classify::{Classifier, Subject};
+use pattern::{Patterns, Texts};
+
+/// A built-in dialect. Besides kinds, it decides how events nest and find their device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    Torch,
+    Clang,
+    Xla,
+    Flex,
+    #[default]
+    Generic,
+}
+
+/// In the order in which they are tried.
+static BUILT_IN: LazyLock<[(Family, Dialect); 5]> = LazyLock::new(|| {
+    [
+        (Family::Torch, include_str!("../../dialects/torch.toml")),
+        (Family::Clang, include_str!("../../dialects/clang.toml")),
+        (Family::Xla, include_str!("../../dialects/xla.toml")),
+        (Family::Flex, include_str!("../../dialects/flex.toml")),
+        (Family::Generic, include_str!("../../dialects/generic.toml")),
+    ]
+    .map(|(family, text)| (family, Dialect::parse(text).expect("built-in dialects are tested")))
+});
+
+impl Family {
+    pub(crate) fn dialect(self) -> &'static Dialect {
+        &BUILT_IN[self as usize].1
+    }
+
+    pub(crate) fn recognize(subject: &Subject<'_>) -> Self {
+        let fitting = BUILT_IN.iter().find(|(_, dialect)| dialect.recognizes(subject));
+        fitting.map_or(Self::Generic, |(family, _)| *family)
+    }
+}
+
+/// The recognition and kind rules of one producer.
+#[derive(Debug)]
+pub struct Dialect {
+    pub(crate) name: String,
+    /// Any one is enough. A dialect without any fits every trace.
+    signs: Vec<Sign>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Debug)]
+struct Sign {
+    header_keys: Vec<String>,
+    event: Option<Test>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    test: Test,
+    /// The names of which an ancestor must have one.
+    under: Option<Patterns>,
+    kind: Kind,
+}
+
+/// Conditions on one event, all of which must hold.
+#[derive(Debug)]
+struct Test {
+    cat: Option<Patterns>,
+    name: Option<Patterns>,
+    process: Option<Patterns>,
+    thread: Option<Patterns>,
+    /// The keys of which `args` must have one.
+    any_arg: Vec<String>,
+    arg_values: Vec<(String, Patterns)>,
+}
+
+/// A fault in a dialect file.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct DialectError {
+    line: usize,
+    cause: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DialectFile {
+    name: String,
+    #[serde(default)]
+    recognize: Vec<Spanned<Section>>,
+    #[serde(default)]
+    rule: Vec<Spanned<Section>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Section {
+    kind: Option<Spanned<String>>,
+    header: Option<Texts>,
+    cat: Option<Texts>,
+    name: Option<Texts>,
+    process: Option<Texts>,
+    thread: Option<Texts>,
+    has_arg: Option<Texts>,
+    #[serde(default)]
+    arg: BTreeMap<String, Texts>,
+    under: Option<Texts>,
+    #[serde(default)]
+    ignore_case: bool,
+}
+
+/// A fault's place in the text, and its cause.
+type Fault = (Range<usize>, String);
+
+impl Dialect {
+    pub fn parse(text: &str) -> Result<Self, DialectError> {
+        let text = text.trim_start_matches('\u{feff}');
+        Self::from_toml(text).map_err(|(place, cause)| DialectError {
+            line: 1 + text.bytes().take(place.start).filter(|&byte| byte == b'\n').count(),
+            cause,
+        })
+    }
+
+    fn from_toml(text: &str) -> Result<Self, Fault> {
+        let file: DialectFile = toml::from_str(text)
+            .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
+        Ok(Self {
+            name: file.name,
+            signs: file.recognize.into_iter().map(Sign::new).collect::<Result<_, _>>()?,
+            rules: file.rule.into_iter().map(Rule::new).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl Sign {
+    fn new(section: Spanned<Section>) -> Result<Self, Fault> {
+        let (place, mut section) = (section.span(), section.into_inner());
+        if section.kind.is_some() || section.under.is_some() {
+            return Err((
+                place,
+                "`kind` and `under` belong in a [[rule]], not in [[recognize]]".into(),
+            ));
+        }
+        let header_keys = section.header.take().unwrap_or_default().0;
+        let test = Test::new(section);
+        let tests_events = test.reads_label() || test.reads_thread() || test.reads_args();
+        Ok(Self { header_keys, event: tests_events.then_some(test) })
+    }
+}
+
+impl Rule {
+    fn new(section: Spanned<Section>) -> Result<Self, Fault> {
+        let (place, mut section) = (section.span(), section.into_inner());
+        if section.header.is_some() {
+            return Err((place, "`header` belongs in [[recognize]], not in a [[rule]]".into()));
+        }
+        let name =
+            section.kind.take().ok_or((place.clone(), "this [[rule]] has no `kind`".into()))?;
+        let kind = Kind::from_name(name.get_ref()).ok_or_else(|| {
+            let kinds: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
+            (
+                name.span(),
+                format!("unknown kind `{}`; the kinds are {}", name.get_ref(), kinds.join(", ")),
+            )
+        })?;
+        let under = section.under.take().map(|texts| Patterns::new(texts, section.ignore_case));
+        if under.is_some() && kind.is_on_device() {
+            return Err((
+                place,
+                "`under` cannot give a device kind, which must be known before events are nested"
+                    .into(),
+            ));
+        }
+        Ok(Self { test: Test::new(section), under, kind })
+    }
+}
+
+impl Test {
+    fn new(section: Section) -> Self {
+        let patterns = |texts| Patterns::new(texts, section.ignore_case);
+        Self {
+            cat: section.cat.map(|texts| Patterns::new(texts, true)),
+            name: section.name.map(patterns),
+            process: section.process.map(patterns),
+            thread: section.thread.map(patterns),
+            any_arg: section.has_arg.unwrap_or_default().0,
+            arg_values: section
+                .arg
+                .into_iter()
+                .map(|(key, texts)| (key, patterns(texts)))
+                .collect(),
+        }
+    }
+
+    fn reads_label(&self) -> bool {
+        self.cat.is_some() || self.name.is_some()
+    }
+
+    fn reads_thread(&self) -> bool {
+        self.process.is_some() || self.thread.is_some()
+    }
+
+    fn reads_args(&self) -> bool {
+        !self.any_arg.is_empty() || !self.arg_values.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_dialects_stand_at_their_familys_place() {
+        for (family, _) in BUILT_IN.iter() {
+            assert_eq!(family.dialect().name, format!("{family:?}").to_lowercase());
+        }
+    }
+
+    #[test]
+    fn a_fault_is_given_with_its_line() {
+        for (text, expected) in [
+            ("name = 'x'\n[[rule]]\nkind = 'kernal'", "line 3: unknown kind `kernal`"),
+            ("name = 'x'\n[[rule]]\nkind = 'op'\nnmae = 'a'", "line 4: unknown field `nmae`"),
+            ("name = 'x'\n\n[[rule]]\nname = 'a'", "line 3: this [[rule]] has no `kind`"),
+            ("name = 'x'\n[[rule]]\nkind = 'op'\ncat = 3", "line 4: expected a string or a list"),
+            ("[[rule]]\nkind = 'op'", "line 1: missing field `name`"),
+        ] {
+            let message = Dialect::parse(text).unwrap_err().to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+}

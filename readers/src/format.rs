@@ -1,0 +1,72 @@
+//! The list of formats, and how a file finds its own.
+
+use crate::input::Head;
+use crate::problem::{Code, ReadError, Result};
+use crate::{DecodeOptions, Input, Trace, trace_event};
+
+/// A file format and its reader.
+#[derive(Debug)]
+pub struct Format {
+    /// As in `traces.format`.
+    pub name: &'static str,
+    /// Reads no more than it takes to tell whether the file is of this format.
+    pub(crate) recognize: fn(&Input, &Head) -> Result<bool>,
+    pub(crate) read: fn(&Input, &DecodeOptions) -> Result<Trace>,
+}
+
+/// In the order in which they are tried.
+static FORMATS: &[&Format] = &[&trace_event::FORMAT];
+
+impl Format {
+    pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {
+        let before = input.stamp()?;
+        let trace = (self.read)(input, options);
+        if input.stamp()? != before {
+            return Err(Code::Changed.into());
+        }
+        trace
+    }
+}
+
+/// Finds a file's format from its content. A file of none is `empty_file` or `not_a_trace`.
+pub fn identify(input: &Input) -> Result<&'static Format> {
+    let head = Head::read(input)?;
+    for format in FORMATS {
+        if (format.recognize)(input, &head)? {
+            return Ok(format);
+        }
+    }
+    Err(refusal(input, &head))
+}
+
+/// Whether a file opens as PyTorch's profiler writes it: a guess for those who cannot wait.
+pub fn looks_like_torch(input: &Input) -> bool {
+    let has_key = |head: Head| memchr::memmem::find(&head.bytes, b"\"schemaVersion\"").is_some();
+    Head::read(input).is_ok_and(has_key)
+}
+
+fn refusal(input: &Input, head: &Head) -> ReadError {
+    let text = head.text();
+    if text.is_empty() && head.is_whole() {
+        return Code::EmptyFile.into();
+    }
+    let extension = input.path().extension().and_then(|extension| extension.to_str());
+    let found = if text.starts_with(b"version https://git-lfs") {
+        "a Git LFS pointer; fetch the file with `git lfs pull`"
+    } else if text.starts_with(b"NVIDIA Tegra Profiler") || extension == Some("nsys-rep") {
+        "an Nsight Systems report, a closed format; export it with `nsys export --type sqlite FILE`"
+    } else if matches!(extension, Some("pftrace" | "perfetto-trace")) {
+        "a Perfetto protobuf; convert it with `traceconv json FILE trace.json`"
+    } else if text.starts_with(b"PK\x03\x04") || text.get(257..262) == Some(b"ustar") {
+        "an archive; unpack it and attach the folder"
+    } else if text.starts_with(b"<") {
+        "a web page or XML; download the raw file"
+    } else if text.starts_with(b"{") {
+        "a JSON object without a \"traceEvents\" array"
+    } else if text.starts_with(b"[") {
+        "an array in which no item has a \"ph\""
+    } else {
+        "no format that tracesql reads; `tracesql --help` lists them"
+    };
+    ReadError::new(Code::NotATrace, format!("found {found}"))
+}

@@ -1,0 +1,140 @@
+//! The content of an input as one stream: decompressed, and UTF-8 if it was UTF-16.
+
+use std::io::{self, Cursor, Read};
+use std::sync::{Arc, OnceLock};
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::compression::Decompressor;
+use super::{FileCursor, Input, read_full};
+use crate::DecodeOptions;
+use crate::problem::{Code, ReadError, Result};
+
+pub(crate) const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+
+enum Stream {
+    Plain(FileCursor),
+    Decoded(Box<dyn Read + Send>),
+}
+
+pub(crate) struct Text {
+    stream: Stream,
+    /// The size on disk, which is that of the text only for a plain file.
+    pub file_bytes: u64,
+    /// Where the stream starts in the content: past a UTF-8 byte order mark.
+    pub start: u64,
+    flaw: Arc<OnceLock<Code>>,
+}
+
+impl Text {
+    pub fn open(input: &Input, options: &DecodeOptions) -> Result<Self> {
+        let mut file = input.open()?;
+        let file_bytes = file.file.metadata()?.len();
+        let mut magic = peek(&mut file.clone(), 4)?;
+        file.progress = Arc::clone(&options.progress);
+        let flaw = Arc::default();
+        let mut stream = match Decompressor::new(&magic, &file, file_bytes, &flaw)? {
+            Some(mut decompressor) => {
+                magic = peek(&mut decompressor, 4)?;
+                Stream::Decoded(Box::new(Cursor::new(magic.clone()).chain(decompressor)))
+            }
+            None => Stream::Plain(file),
+        };
+        let mut start = 0;
+        if magic.starts_with(UTF8_BOM) {
+            start = peek(&mut stream, UTF8_BOM.len())?.len() as u64;
+        } else if let Some(missing_mark) = utf16_mark(&magic) {
+            stream = Stream::Decoded(Box::new(DecodeReaderBytes::new(missing_mark.chain(stream))));
+            // The decoder gives the byte order mark back, in UTF-8.
+            let first = peek(&mut stream, UTF8_BOM.len())?;
+            if first != UTF8_BOM {
+                stream = Stream::Decoded(Box::new(Cursor::new(first).chain(stream)));
+            }
+        }
+        Ok(Self { stream, file_bytes, start, flaw })
+    }
+
+    /// The file itself, if other threads can read any part of the text from it.
+    pub fn plain_file(&self) -> Option<&FileCursor> {
+        match &self.stream {
+            Stream::Plain(file) => Some(file),
+            Stream::Decoded(_) => None,
+        }
+    }
+
+    /// At the end of the text: whether the compressed stream was cut, or followed by other data.
+    pub fn flaw(&self) -> Option<Code> {
+        self.flaw.get().copied()
+    }
+}
+
+/// For UTF-16 text, the byte order mark that must be put before it, which is none if it has one.
+fn utf16_mark(magic: &[u8]) -> Option<&'static [u8]> {
+    match magic {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(&[]),
+        [b'{' | b'[', 0, 1..=127, 0] => Some(&[0xff, 0xfe]),
+        [0, b'{' | b'[', 0, 1..=127] => Some(&[0xfe, 0xff]),
+        _ => None,
+    }
+}
+
+fn peek(stream: &mut impl Read, count: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; count];
+    let count = read_full(stream, &mut bytes)?;
+    bytes.truncate(count);
+    Ok(bytes)
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.read(buffer),
+            Self::Decoded(stream) => stream.read(buffer),
+        }
+    }
+}
+
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer)
+    }
+}
+
+/// The first bytes of an input's content, which most formats are known by.
+pub(crate) struct Head {
+    pub bytes: Vec<u8>,
+    /// Whether the compressed stream was cut or damaged within these bytes.
+    pub damaged: bool,
+}
+
+impl Head {
+    const BYTES: usize = 1024;
+
+    pub fn read(input: &Input) -> Result<Self> {
+        let mut bytes = Vec::with_capacity(Self::BYTES);
+        let read = Text::open(input, &DecodeOptions::default()).and_then(|mut text| {
+            text.by_ref()
+                .take(Self::BYTES as u64)
+                .read_to_end(&mut bytes)
+                .map_err(ReadError::from)?;
+            Ok(text.flaw())
+        });
+        let damaged = match read {
+            Ok(flaw) => flaw == Some(Code::Truncated),
+            // Damage is reported when the file is decoded.
+            Err(error) if error.code() == Code::BadGzip => true,
+            Err(error) => return Err(error),
+        };
+        Ok(Self { bytes, damaged })
+    }
+
+    /// Without leading white space.
+    pub fn text(&self) -> &[u8] {
+        self.bytes.trim_ascii_start()
+    }
+
+    /// Whether the content has no more bytes than these.
+    pub fn is_whole(&self) -> bool {
+        self.bytes.len() < Self::BYTES && !self.damaged
+    }
+}

@@ -1,0 +1,123 @@
+//! Reading parts out of text that is known to be valid JSON.
+
+use std::borrow::Cow;
+
+use super::number;
+use super::scan::{self, Members};
+use super::simd::Portable;
+
+/// The text of a valid value. Empty text is an absent one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Json<'a>(pub &'a [u8]);
+
+impl<'a> Json<'a> {
+    /// Neither absent nor `null`.
+    #[inline(always)]
+    pub fn is_known(self) -> bool {
+        self.0.first().is_some_and(|&first| first != b'n')
+    }
+
+    #[inline(always)]
+    pub fn is_string(self) -> bool {
+        self.0.first() == Some(&b'"')
+    }
+
+    #[inline(always)]
+    pub fn is_object(self) -> bool {
+        self.0.first() == Some(&b'{')
+    }
+
+    /// A string without its quotes, escapes untouched; any other value as it is written.
+    #[inline(always)]
+    pub fn unquoted(self) -> &'a [u8] {
+        match self.0 {
+            [b'"', body @ .., _] => body,
+            other => other,
+        }
+    }
+
+    /// The content of a string, or any other value as it is written: always UTF-8.
+    pub fn bytes(self) -> Cow<'a, [u8]> {
+        let mut rest = self.unquoted();
+        if !self.is_string() || memchr::memchr(b'\\', rest).is_none() {
+            return rest.into();
+        }
+        let mut content = Vec::with_capacity(rest.len());
+        while let Some(at) = memchr::memchr(b'\\', rest) {
+            let (character, length) = scan::escape(&rest[at..]).unwrap_or(('\\', 1));
+            content.extend_from_slice(&rest[..at]);
+            content.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            rest = &rest[at + length..];
+        }
+        content.extend_from_slice(rest);
+        content.into()
+    }
+
+    /// As [`Self::bytes`]; `None` unless the value is known.
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        if !self.is_known() {
+            return None;
+        }
+        Some(match self.bytes() {
+            Cow::Borrowed(bytes) => simdutf8::basic::from_utf8(bytes).ok()?.into(),
+            Cow::Owned(bytes) => String::from_utf8(bytes).ok()?.into(),
+        })
+    }
+
+    /// A whole number, quoted or not. Writers that hold all numbers as floats spell it `7.0`.
+    #[inline(always)]
+    pub fn integer(self) -> Option<i64> {
+        number::integer(self.unquoted()).or_else(|| number::integer(self.0.strip_suffix(b".0")?))
+    }
+
+    /// A finite number, quoted or not.
+    pub fn float(self) -> Option<f64> {
+        self.text()?.trim().parse().ok().filter(|value: &f64| value.is_finite())
+    }
+
+    /// The keys and values of an object; nothing for any other value.
+    pub fn members(self) -> impl Iterator<Item = (Self, Self)> {
+        let text = self.0;
+        let mut members = self.is_object().then(|| Members::open(text, 0));
+        std::iter::from_fn(move || {
+            let members = members.as_mut().filter(|members| members.has_next())?;
+            let member = members.next(Portable, text)?;
+            let end = scan::value(Portable, text, member.value_at, 0, &mut false)?;
+            members.value_ends(text, end)?;
+            Some((Self(member.key), Self(&text[member.value_at..end])))
+        })
+    }
+
+    /// The items of an array; nothing for any other value.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let text = self.0;
+        let mut separator = 0;
+        std::iter::from_fn(move || {
+            if !matches!(scan::byte(text, separator), b'[' | b',') {
+                return None;
+            }
+            let start = scan::skip_space(text, separator + 1);
+            let end = scan::value(Portable, text, start, 0, &mut false)?;
+            separator = scan::skip_space(text, end);
+            Some(Self(&text[start..end]))
+        })
+    }
+
+    /// The first member of that key, as SQL's JSON functions choose it.
+    pub fn get(self, key: &str) -> Self {
+        let found = self.members().find(|(name, _)| *name.bytes() == *key.as_bytes());
+        found.map(|(_, value)| value).unwrap_or_default()
+    }
+}
+
+/// The members of `base` and `top` in one object; `top` wins. Unless both are objects, it is `top`.
+pub fn overlay(base: Json<'_>, top: Json<'_>) -> Vec<u8> {
+    if base == top || !base.is_object() || !top.is_object() {
+        return top.0.to_vec();
+    }
+    let replaced: foldhash::HashSet<_> = top.members().map(|(key, _)| key.bytes()).collect();
+    let kept = base.members().filter(|(key, _)| !replaced.contains(&key.bytes()));
+    let members: Vec<_> =
+        kept.chain(top.members()).map(|(key, value)| [key.0, value.0].join(&b':')).collect();
+    [&b"{"[..], &members.join(&b','), b"}"].concat()
+}

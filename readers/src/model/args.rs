@@ -1,0 +1,85 @@
+//! The `args` of all events, left as JSON text.
+
+use crate::json::Json;
+
+/// Blocks are never regrown, so no text is copied twice; they are small, so little lies unused.
+const BLOCK_BYTES: usize = 32 << 10;
+
+/// Where an event's `args` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ArgsRef {
+    block: u32,
+    start: u32,
+}
+
+impl ArgsRef {
+    pub const NONE: Self = Self { block: u32::MAX, start: 0 };
+    /// They are `{"detail": ...}` and no more, so the interned `detail` is all that is kept.
+    pub const ONLY_DETAIL: Self = Self { block: u32::MAX, start: 1 };
+
+    /// The same text, once its store is appended to one that has `blocks` blocks.
+    #[inline(always)]
+    pub fn after(self, blocks: u32) -> Self {
+        Self { block: self.block.saturating_add(blocks), ..self }
+    }
+}
+
+/// Each text ends in a NUL byte, which valid JSON never holds.
+#[derive(Debug, Default)]
+pub(crate) struct ArgsStore {
+    blocks: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl ArgsStore {
+    #[inline(always)]
+    pub fn push(&mut self, json: &[u8]) -> ArgsRef {
+        if self.blocks.last().is_none_or(|block| block.capacity() - block.len() <= json.len()) {
+            self.add_block(json.len() + 1);
+        }
+        let index = self.blocks.len() - 1;
+        let block = &mut self.blocks[index];
+        let start = block.len() as u32;
+        block.extend_from_slice(json);
+        block.push(0);
+        ArgsRef { block: index as u32, start }
+    }
+
+    #[cold]
+    fn add_block(&mut self, needed: usize) {
+        let capacity = (2 * self.bytes).clamp(4 << 10, BLOCK_BYTES).max(needed);
+        self.blocks.push(Vec::with_capacity(capacity));
+        self.bytes += capacity;
+    }
+
+    /// Absent for [`ArgsRef::NONE`] and [`ArgsRef::ONLY_DETAIL`].
+    pub fn get(&self, args: ArgsRef) -> Json<'_> {
+        let Some(block) = self.blocks.get(args.block as usize) else {
+            return Json::default();
+        };
+        let text = &block[args.start as usize..];
+        Json(&text[..memchr::memchr(0, text).unwrap_or(text.len())])
+    }
+
+    /// As [`Self::get`], with the text of [`ArgsRef::ONLY_DETAIL`] written out.
+    pub fn whole<'a>(&'a self, args: ArgsRef, detail: Option<&str>) -> std::borrow::Cow<'a, [u8]> {
+        match detail {
+            Some(detail) if args == ArgsRef::ONLY_DETAIL => {
+                serde_json::json!({ "detail": detail }).to_string().into_bytes().into()
+            }
+            _ => self.get(args).0.into(),
+        }
+    }
+
+    /// Returns the number for [`ArgsRef::after`].
+    pub fn append(&mut self, other: Self) -> u32 {
+        let before = self.blocks.len() as u32;
+        self.blocks.extend(other.blocks);
+        self.bytes += other.bytes;
+        before
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.bytes
+    }
+}

@@ -1,0 +1,90 @@
+//! A trace while its reader fills it.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::{
+    ArgsStore, Counter, FlowMark, Interner, Label, LabelId, Link, LinkId, Node, RawId, Record,
+    StrId, TraceInfo, Track, TrackId,
+};
+use crate::problem::Problems;
+
+/// Records in file order, and the tables that they point into.
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub info: TraceInfo,
+    pub strings: Interner,
+    pub labels: Vec<Label>,
+    pub tracks: Vec<Track>,
+    pub records: Vec<Record>,
+    pub links: Vec<Link>,
+    pub args: ArgsStore,
+    pub counters: Vec<Counter>,
+    pub flow_marks: Vec<FlowMark>,
+    pub process_names: HashMap<RawId, StrId>,
+    pub thread_names: HashMap<(RawId, RawId), StrId>,
+    pub problems: Problems,
+    label_index: HashTable<(u64, LabelId)>,
+    track_index: HashMap<Track, TrackId>,
+    hasher: RandomState,
+}
+
+impl Draft {
+    /// One look-up gives both `cat` and `name`, which must be UTF-8.
+    #[inline(always)]
+    pub fn label(&mut self, ph: u8, cat: Option<&[u8]>, name: Option<&[u8]>) -> LabelId {
+        let hash = self.hasher.hash_one((ph, cat.unwrap_or_default(), name.unwrap_or_default()));
+        let bytes = |id: Option<StrId>| id.map(|id| self.strings.strings.get(id).as_bytes());
+        let found = self.label_index.find(hash, |&(known_hash, id)| {
+            let known = &self.labels[id.index()];
+            known_hash == hash
+                && known.ph == ph
+                && bytes(known.name) == name
+                && bytes(known.cat) == cat
+        });
+        match found {
+            Some(&(_, id)) => id,
+            None => self.add_label(hash, ph, cat, name),
+        }
+    }
+
+    #[inline(never)]
+    fn add_label(&mut self, hash: u64, ph: u8, cat: Option<&[u8]>, name: Option<&[u8]>) -> LabelId {
+        let id = LabelId::new(self.labels.len());
+        let [cat, name] = [cat, name].map(|text| text.map(|text| self.strings.intern_utf8(text)));
+        self.labels.push(Label { ph, cat, name });
+        self.label_index.insert_unique(hash, (hash, id), |&(hash, _)| hash);
+        id
+    }
+
+    pub fn track(&mut self, track: Track) -> TrackId {
+        *self.track_index.entry(track).or_insert_with(|| {
+            self.tracks.push(track);
+            TrackId::new(self.tracks.len() - 1)
+        })
+    }
+
+    #[inline(always)]
+    pub fn link(&mut self, link: Link) -> LinkId {
+        self.links.push(link);
+        LinkId::new(self.links.len() - 1)
+    }
+
+    pub fn text(&self, id: Option<StrId>) -> Option<&str> {
+        id.map(|id| self.strings.strings.get(id))
+    }
+
+    /// The memory held now, and that which building the trees will add.
+    pub fn peak_bytes(&self) -> usize {
+        self.records.len() * (size_of::<Record>() + 2 * size_of::<Node>())
+            + self.strings.strings.heap_bytes()
+            + self.args.heap_bytes()
+            + size_of_val(&*self.links)
+            + size_of_val(&*self.counters)
+            + size_of_val(&*self.flow_marks)
+            + 3 * (size_of_val(&*self.tracks) + size_of_val(&*self.labels))
+    }
+}

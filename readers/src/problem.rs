@@ -1,0 +1,192 @@
+//! All that can be wrong with an input, by code and severity.
+
+use std::{borrow::Cow, fmt, io};
+
+/// How much a problem matters; see `docs/formats.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Nothing that a table should hold was lost or altered.
+    Note,
+    /// The file is sound, but lacks something that the user can supply.
+    Hint,
+    /// Something was repaired, skipped or left unknown.
+    Warning,
+    /// The file gives no trace.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Hint => "hint",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident $cause:literal,)*) => {
+        /// The sort of a problem.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code { $($variant),* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity),* }
+            }
+
+            /// What happened and what was done about it, where the reader knows no more.
+            pub fn cause(self) -> &'static str {
+                match self { $(Self::$variant => $cause),* }
+            }
+        }
+    };
+}
+
+codes! {
+    OpenArray "open_array" Note "the array has no closing bracket, which the format allows",
+    Comma "comma" Note "a comma is stray or missing",
+    Overlap "overlap" Note "a slice starts inside another and ends after it; neither is the other's parent",
+    DanglingFlow "dangling_flow" Note "a flow record has no partner, or no event to bind to",
+    UnsupportedPhase "unsupported_phase" Note "records of a phase that has no table are ignored",
+    Truncated "truncated" Warning "the file ends early and its whole records are kept; copy or record it again for the rest",
+    TrailingData "trailing_data" Warning "data after the end of the trace is not read; split the file if it holds several traces",
+    BadString "bad_string" Warning "a string with a raw control character, an invalid escape or broken Unicode was repaired",
+    BadValue "bad_value" Warning "a bare word such as NaN, or a missing value, is read as null",
+    BadRecord "bad_record" Warning "a record that does not parse, or has no \"ph\", is skipped",
+    BadMetadata "bad_metadata" Warning "a top-level member does not parse; it and the members that follow it are not read",
+    BadTime "bad_time" Warning "a record whose \"ts\" is absent, not a number or too large is skipped; times must be in microseconds",
+    BadDuration "bad_duration" Warning "a duration is absent, negative, not a number or too large; dur is NULL",
+    ZeroTimestamp "zero_timestamp" Warning "device work that the profiler did not time (ts 0, dur 0) is skipped",
+    UnmatchedEnd "unmatched_end" Warning "an end without a begin is skipped",
+    UnclosedBegin "unclosed_begin" Warning "a begin has no end; dur is NULL",
+    BadCounter "bad_counter" Warning "a counter value that is not a number is skipped",
+    EmptyFile "empty_file" Error "the file holds nothing but white space; check that the profiler finished",
+    NotATrace "not_a_trace" Error "the file is in no format that tracesql reads",
+    BadGzip "bad_gzip" Error "the compressed data is damaged, so any byte may be wrong; copy the file again",
+    NoEvents "no_events" Error "no record has a usable time",
+    TooLarge "too_large" Error "the file is past a limit on size",
+    Changed "changed" Error "the file changed while it was in use; run the query again once it is complete (.reload in the shell)",
+    Unreadable "unreadable" Error "the file cannot be read",
+    Cancelled "cancelled" Error "reading was interrupted",
+}
+
+/// One sort of problem in one file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub code: Code,
+    /// The number of records affected.
+    pub count: u64,
+    /// Where the first of them starts in the decompressed text.
+    pub first_offset: Option<u64>,
+    pub message: Cow<'static, str>,
+}
+
+impl Problem {
+    pub fn new(code: Code, first_offset: Option<u64>) -> Self {
+        Self { code, count: 1, first_offset, message: code.cause().into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.code.name())?;
+        match (self.count, self.first_offset) {
+            (1, None) => {}
+            (1, Some(offset)) if self.code.severity() == Severity::Error => {
+                write!(f, " at byte {offset}")?;
+            }
+            (1, Some(offset)) => write!(f, " (once, at byte {offset})")?,
+            (count, None) => write!(f, " ({count} times)")?,
+            (count, Some(offset)) => write!(f, " ({count} times, first at byte {offset})")?,
+        }
+        write!(f, ": {}", self.message)
+    }
+}
+
+/// The problems of one file: an entry per code, in the order of the codes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Problems(Vec<Problem>);
+
+impl Problems {
+    #[cold]
+    pub fn report(&mut self, code: Code, offset: u64) {
+        self.add(Problem::new(code, Some(offset)));
+    }
+
+    pub fn add(&mut self, problem: Problem) {
+        match self.0.binary_search_by_key(&problem.code, |known| known.code) {
+            Ok(at) => {
+                let known = &mut self.0[at];
+                known.count += problem.count;
+                known.first_offset = known.first_offset.min(problem.first_offset);
+            }
+            Err(at) => self.0.insert(at, problem),
+        }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        other.0.into_iter().for_each(|problem| self.add(problem));
+    }
+
+    pub fn find(&self, code: Code) -> Option<&Problem> {
+        self.0.iter().find(|problem| problem.code == code)
+    }
+
+    pub fn as_slice(&self) -> &[Problem] {
+        &self.0
+    }
+
+    pub fn warnings(&self) -> Vec<Problem> {
+        let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
+        self.0.iter().filter(is_warning).cloned().collect()
+    }
+}
+
+/// Why a file gives no trace. The caller knows the path and adds it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{problem}")]
+pub struct ReadError {
+    pub problem: Problem,
+    /// What was found before the file was given up.
+    pub warnings: Vec<Problem>,
+}
+
+impl ReadError {
+    pub fn new(code: Code, message: impl Into<Cow<'static, str>>) -> Self {
+        let problem = Problem { message: message.into(), ..Problem::new(code, None) };
+        Self { problem, warnings: Vec::new() }
+    }
+
+    pub(crate) fn at(mut self, offset: u64) -> Self {
+        self.problem.first_offset = Some(offset);
+        self
+    }
+
+    pub fn code(&self) -> Code {
+        self.problem.code
+    }
+}
+
+impl From<Code> for ReadError {
+    fn from(code: Code) -> Self {
+        Self::new(code, code.cause())
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        // Decompressors pass our own errors up through `io::Read`.
+        error.downcast().unwrap_or_else(|error| Self::new(Code::Unreadable, error.to_string()))
+    }
+}
+
+pub(crate) type Result<T, E = ReadError> = std::result::Result<T, E>;

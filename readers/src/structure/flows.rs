@@ -1,0 +1,92 @@
+//! Binds flow records to events and joins them into arrows.
+
+use std::borrow::Cow;
+
+use super::holding::Sweep;
+use crate::Family;
+use crate::model::{EventId, FlowMark, Label, RawId, Trace};
+use crate::problem::{Code, Problem, Problems};
+
+/// One arrow from event to event.
+#[derive(Clone, Copy, Debug)]
+pub struct Flow {
+    id: RawId,
+    pub label: Label,
+    pub from: EventId,
+    pub to: EventId,
+}
+
+impl Flow {
+    pub fn id<'a>(&self, trace: &'a Trace) -> Option<Cow<'a, str>> {
+        trace.id_text(self.id)
+    }
+}
+
+#[derive(Debug)]
+pub struct Flows {
+    pub rows: Vec<Flow>,
+    /// The records that are part of no row.
+    pub dangling: Option<Problem>,
+}
+
+pub(super) fn resolve(trace: &Trace) -> Flows {
+    let marks = &trace.flow_marks;
+    let bound = bind(trace);
+    let label = |index: usize| trace.labels[marks[index].label.index()];
+    let group = |index: usize| (label(index).cat, label(index).name, marks[index].id);
+    let mut order: Vec<_> = (0..marks.len()).collect();
+    order.sort_by_key(|&index| (group(index), marks[index].ts));
+
+    let mut rows = Vec::new();
+    let mut is_used = vec![false; marks.len()];
+    for members in order.chunk_by_mut(|&a, &b| group(a) == group(b)) {
+        // The clocks of host and device differ, so a single start comes first whatever its time.
+        let mut starts = (0..members.len()).filter(|&at| label(members[at]).ph == b's');
+        if let (Some(only), None) = (starts.next(), starts.next()) {
+            members[..=only].rotate_right(1);
+        }
+        for &[before, this] in members.array_windows() {
+            if let (b's' | b't', b't' | b'f', Some(from), Some(to)) =
+                (label(before).ph, label(this).ph, bound[before], bound[this])
+            {
+                rows.push((this, Flow { id: marks[this].id, label: label(this), from, to }));
+                (is_used[before], is_used[this]) = (true, true);
+            }
+        }
+    }
+    rows.sort_by_key(|&(position, _)| position);
+    let mut problems = Problems::default();
+    for (mark, _) in marks.iter().zip(is_used).filter(|(_, is_used)| !is_used) {
+        problems.report(Code::DanglingFlow, mark.offset);
+    }
+    Flows {
+        rows: rows.into_iter().map(|(_, flow)| flow).collect(),
+        dangling: problems.find(Code::DanglingFlow).cloned(),
+    }
+}
+
+/// By mark: the event that it binds to.
+fn bind(trace: &Trace) -> Vec<Option<EventId>> {
+    let marks = &trace.flow_marks;
+    // A Clang thread has two lanes, of which the first holds all but the includes.
+    let lanes_per_thread = if trace.info.family == Family::Clang { 2 } else { 1 };
+    let lane = |mark: &FlowMark| trace.threads[mark.track.index()].lane as usize * lanes_per_thread;
+    let mut order: Vec<_> = (0..marks.len()).collect();
+    order.sort_by_key(|&index| (lane(&marks[index]), marks[index].ts));
+    let mut bound = vec![None; marks.len()];
+    for on_lane in order.chunk_by(|&a, &b| lane(&marks[a]) == lane(&marks[b])) {
+        let events = || trace.lane_events(lane(&marks[on_lane[0]]));
+        let mut enclosing = Sweep::new(events());
+        let mut following = events().peekable();
+        for &index in on_lane {
+            let ts = marks[index].ts;
+            bound[index] = if marks[index].binds_forward {
+                while following.next_if(|event| event.ts() < ts).is_some() {}
+                following.peek().map(|event| event.id)
+            } else {
+                enclosing.innermost(ts, ts)
+            };
+        }
+    }
+    bound
+}

@@ -1,0 +1,52 @@
+//! The innermost event of some sort around a moment on a thread.
+
+use crate::model::{Event, EventId, Kind, Trace};
+
+/// Answers for moments that never go back in time.
+pub(crate) struct Sweep<'a, I: Iterator<Item = Event<'a>>> {
+    /// In nesting order.
+    holders: std::iter::Peekable<I>,
+    /// Those that have started and may not have ended, with their ends.
+    started: Vec<(EventId, i64)>,
+}
+
+impl<'a, I: Iterator<Item = Event<'a>>> Sweep<'a, I> {
+    pub fn new(holders: I) -> Self {
+        Self { holders: holders.peekable(), started: Vec::new() }
+    }
+
+    /// The last holder that starts by `time` and ends no earlier than `least_end`.
+    #[inline]
+    pub fn innermost(&mut self, time: i64, least_end: i64) -> Option<EventId> {
+        while let Some(holder) = self.holders.next_if(|holder| holder.ts() <= time) {
+            if holder.end() >= least_end {
+                self.started.push((holder.id, holder.end()));
+            }
+        }
+        while self.started.pop_if(|(_, end)| *end < least_end).is_some() {}
+        self.started.last().map(|&(holder, _)| holder)
+    }
+}
+
+impl Trace {
+    /// In nesting order.
+    pub(crate) fn lane_events(&self, lane: usize) -> impl Iterator<Item = Event<'_>> {
+        self.lanes[lane].clone().map(|index| self.event(EventId::new(index as usize)))
+    }
+}
+
+/// Calls `visit` with each event of a `wanted` kind, and the innermost holder on its thread in
+/// which it starts. Unlike in nesting, only its start counts.
+pub(crate) fn for_each_held<'a>(
+    trace: &'a Trace,
+    is_holder: impl Fn(Event<'a>) -> bool,
+    wanted: impl Fn(Kind) -> bool,
+    mut visit: impl FnMut(Event<'a>, Option<EventId>),
+) {
+    for lane in 0..trace.lanes.len() {
+        let mut sweep = Sweep::new(trace.lane_events(lane).filter(|&event| is_holder(event)));
+        for event in trace.lane_events(lane).filter(|event| wanted(event.kind())) {
+            visit(event, sweep.innermost(event.ts(), event.ts().saturating_add(1)));
+        }
+    }
+}
