@@ -11,6 +11,7 @@ mod json;
 mod model;
 mod options;
 mod problem;
+mod sheet;
 pub mod structure;
 mod trace_event;
 
@@ -20,3 +21,4 @@ pub use input::{Input, Stamp};
 pub use model::{Counter, Event, EventId, Kind, Label, SharedStrings, StrId, Trace, TraceInfo};
 pub use options::{DecodeOptions, Workers};
 pub use problem::{Code, Problem, ReadError, Severity};
+pub use sheet::{Sheet, SheetRow};

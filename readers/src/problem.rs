@@ -72,6 +72,7 @@ codes! {
     EmptyFile "empty_file" Error "the file holds nothing but white space; check that the profiler finished",
     NotATrace "not_a_trace" Error "the file is in no format that tracesql reads",
     BadGzip "bad_gzip" Error "the compressed data is damaged, so any byte may be wrong; copy the file again",
+    BadCsv "bad_csv" Error "a table lacks a column or has a damaged row",
     NoEvents "no_events" Error "no record has a usable time",
     TooLarge "too_large" Error "the file is past a limit on size",
     Changed "changed" Error "the file changed while it was in use; run the query again once it is complete (.reload in the shell)",

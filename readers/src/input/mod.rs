@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::{Code, DecodeOptions, ReadError};
 pub(crate) use text::{Head, Text};
 
 /// Something to read, any number of times. It holds no file open, unless it came from a pipe.
@@ -56,6 +57,23 @@ impl Input {
         let mut magic = [0; 4];
         read_full(&mut self.open()?, &mut magic)?;
         Ok(self.stamp()?.bytes * if compression::is_compressed(&magic) { TYPICAL_RATIO } else { 1 })
+    }
+
+    /// The whole content of a text file. What is not UTF-8 or UTF-16 is taken for Windows-1252,
+    /// in which older spreadsheets and editors save.
+    pub fn read_text(&self) -> Result<String, ReadError> {
+        let mut text = Text::open(self, &DecodeOptions::default())?;
+        let mut bytes = Vec::new();
+        text.read_to_end(&mut bytes)?;
+        if text.flaw() == Some(Code::Truncated) {
+            return Err(ReadError::new(
+                Code::BadGzip,
+                "the compressed data ends early; copy the file again",
+            ));
+        }
+        Ok(String::from_utf8(bytes).unwrap_or_else(|error| {
+            encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned()
+        }))
     }
 
     fn open(&self) -> io::Result<FileCursor> {

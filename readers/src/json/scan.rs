@@ -157,7 +157,10 @@ pub fn value(
     escaped: &mut bool,
 ) -> Option<usize> {
     if byte(text, at) | 0x20 == b'{' {
-        container(simd, text, at, depth)
+        simd.apart(
+            #[inline(always)]
+            move || container(simd, text, at, depth),
+        )
     } else {
         scalar(simd, text, at, escaped)
     }

@@ -6,6 +6,10 @@ pub trait Simd: Copy {
     /// The first place from `at` that holds a quote, a backslash, a control character or a byte
     /// beyond ASCII; the length of `text` if there is none.
     fn string_stop(self, text: &[u8], at: usize) -> usize;
+
+    /// Runs an `#[inline(always)]` closure as a function of its own, with this instruction set.
+    /// With the whole scanner in one function, the optimiser does not finish.
+    fn apart<T>(self, work: impl FnOnce() -> T) -> T;
 }
 
 /// Work that is compiled once for each instruction set. `run` and all that it calls with `simd`
@@ -19,7 +23,10 @@ pub trait SimdJob {
 pub fn dispatch<J: SimdJob>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = avx2::Avx2::detect() {
-        return avx2.enter(job);
+        return avx2.apart(
+            #[inline(always)]
+            || job.run(avx2),
+        );
     }
     job.run(Portable)
 }
@@ -29,6 +36,11 @@ pub fn dispatch<J: SimdJob>(job: J) -> J::Output {
 pub struct Portable;
 
 impl Simd for Portable {
+    #[inline(never)]
+    fn apart<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
     #[inline(always)]
     fn string_stop(self, text: &[u8], mut at: usize) -> usize {
         const ONES: u64 = u64::from_ne_bytes([1; 8]);
@@ -61,7 +73,7 @@ mod avx2 {
         _mm256_or_si256, _mm256_set1_epi8,
     };
 
-    use super::{Portable, Simd, SimdJob};
+    use super::{Portable, Simd};
 
     #[derive(Clone, Copy)]
     pub struct Avx2(());
@@ -72,15 +84,6 @@ mod avx2 {
                 && is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2");
             present.then_some(Self(()))
-        }
-
-        pub fn enter<J: SimdJob>(self, job: J) -> J::Output {
-            #[target_feature(enable = "avx2,bmi1,bmi2")]
-            fn run<J: SimdJob>(simd: Avx2, job: J) -> J::Output {
-                job.run(simd)
-            }
-            // SAFETY: only `detect` makes an `Avx2`, after finding these three features.
-            unsafe { run(self, job) }
         }
 
         /// A bit for each byte at which a string scan stops.
@@ -101,6 +104,17 @@ mod avx2 {
 
     impl Simd for Avx2 {
         #[inline(always)]
+        fn apart<T>(self, work: impl FnOnce() -> T) -> T {
+            #[inline(never)]
+            #[target_feature(enable = "avx2,bmi1,bmi2")]
+            fn run<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: only `detect` makes an `Avx2`, after finding these three features.
+            unsafe { run(work) }
+        }
+
+        #[inline(always)]
         fn string_stop(self, text: &[u8], mut at: usize) -> usize {
             while let Some(chunk) = text.get(at..).and_then(<[u8]>::first_chunk) {
                 let stops = self.stops(chunk);
@@ -109,7 +123,7 @@ mod avx2 {
                 }
                 at += 32;
             }
-            Portable.string_stop(text, at)
+            Portable.apart(|| Portable.string_stop(text, at))
         }
     }
 }

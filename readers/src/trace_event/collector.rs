@@ -23,7 +23,6 @@ pub struct Collector {
 }
 
 impl Collector {
-    #[inline(always)]
     pub fn add(&mut self, fields: &Fields<'_>, offset: u64) {
         let ph = match fields.ph.0 {
             [b'"', ph, b'"'] => *ph,

@@ -55,7 +55,10 @@ impl<'a> Fields<'a> {
             }
             let end = if key == b"args" {
                 self.args = Args::default();
-                self.args.scan(simd, text, member.value_at)?
+                simd.apart(
+                    #[inline(always)]
+                    || self.args.scan(simd, text, member.value_at),
+                )?
             } else {
                 let end = scan::value(simd, text, member.value_at, 1, &mut self.escaped)?;
                 self.set(key, Json(&text[member.value_at..end]));

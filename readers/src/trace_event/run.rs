@@ -61,7 +61,10 @@ impl SimdJob for (Run<'_>, &mut Collector) {
         let (mut at, mut end) = (0, 0);
         loop {
             let mut fields = Fields::default();
-            end = match fields.scan(simd, run.text, at) {
+            end = match simd.apart(
+                #[inline(always)]
+                || fields.scan(simd, run.text, at),
+            ) {
                 Some(after) if !run.careful_only => {
                     collector.add(&fields, run.offset + at as u64);
                     after

@@ -1,0 +1,108 @@
+//! Tables for documents: Markdown and HTML.
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::Schema;
+
+use super::cells::Cells;
+use super::{Sink, Writer, text};
+use crate::error::{Result, write_error};
+
+pub(super) const HTML_START: &str = r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; font-src data:">
+<title>tracesql</title>
+<style>
+body { font: 14px system-ui, sans-serif; color: #222; max-width: 90em; margin: 2em auto; padding: 0 1em }
+h2 { font-size: 1.15em; margin: 2em 0 .6em }
+.table { overflow-x: auto }
+table { border-collapse: collapse }
+th, td { padding: .25em .7em; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
+th { background: #f3f4f6 }
+td div { max-width: 40em; max-height: 4.2em; min-width: 14em; overflow: auto; overflow-wrap: anywhere }
+.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
+svg { max-width: 100%; height: auto }
+</style>
+"#;
+pub(super) const HTML_END: &str = "</html>\n";
+
+/// Text longer than this gets a box of its own, which wraps and scrolls.
+const LONG_CELL: usize = 30;
+
+pub(super) struct Markdown<'a>(Sink<'a>);
+
+impl<'a> Markdown<'a> {
+    pub fn new(out: Sink<'a>, schema: &Schema) -> Result<Self> {
+        let mut writer = Self(out);
+        writer.line(schema.fields().iter().map(|field| text::markdown(field.name())))?;
+        writer.line(
+            schema
+                .fields()
+                .iter()
+                .map(|field| if field.data_type().is_numeric() { "---:" } else { "---" }.into()),
+        )?;
+        Ok(writer)
+    }
+
+    fn line(&mut self, cells: impl Iterator<Item = String>) -> Result<()> {
+        writeln!(self.0, "| {} |", cells.collect::<Vec<_>>().join(" | ")).map_err(write_error)
+    }
+}
+
+impl Writer for Markdown<'_> {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let columns = Cells::of(batch)?;
+        (0..batch.num_rows()).try_for_each(|row| {
+            self.line(
+                columns.iter().map(|column| text::markdown(&column.text(row).unwrap_or_default())),
+            )
+        })
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) struct Html<'a>(Sink<'a>);
+
+fn class(is_number: bool) -> &'static str {
+    if is_number { " class=\"number\"" } else { "" }
+}
+
+impl<'a> Html<'a> {
+    pub fn new(out: Sink<'a>, schema: &Schema) -> Result<Self> {
+        let cells = schema.fields().iter().map(|field| {
+            format!(
+                "<th{}>{}</th>",
+                class(field.data_type().is_numeric()),
+                text::html(field.name())
+            )
+        });
+        writeln!(out, "<div class=\"table\"><table>\n<tr>{}</tr>", cells.collect::<String>())
+            .map_err(write_error)?;
+        Ok(Self(out))
+    }
+}
+
+impl Writer for Html<'_> {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let columns = Cells::of(batch)?;
+        for row in 0..batch.num_rows() {
+            let cell = |column: &Cells<'_>| match column.text(row).unwrap_or_default() {
+                value if value.len() > LONG_CELL => {
+                    format!("<td><div>{}</div></td>", text::html(&value))
+                }
+                value => format!("<td{}>{}</td>", class(column.is_number()), text::html(&value)),
+            };
+            writeln!(self.0, "<tr>{}</tr>", columns.iter().map(cell).collect::<String>())
+                .map_err(write_error)?;
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        writeln!(self.0, "</table></div>").map_err(write_error)
+    }
+}

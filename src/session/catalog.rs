@@ -1,0 +1,187 @@
+//! Where names are looked up. The schema `builtin` has our tables and views. `public`, the default,
+//! has the user's, and falls back on `builtin` and then on files.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, TableProvider};
+use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::datasource::ViewTable;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::TableType;
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
+use datafusion::prelude::SessionContext;
+
+use super::library::{self, VIEWS, View};
+use super::{file_tables, rewrite, statement};
+use crate::sources::{Attached, Store};
+use crate::tables::{TABLES, TraceTable};
+
+/// Built-in views of this prefix are hooks: the library sees the user's version of them.
+const HOOK_PREFIX: &str = "user_";
+
+type Provider = Arc<dyn TableProvider>;
+
+pub(super) fn install(
+    context: &SessionContext,
+    attached: &Arc<Attached>,
+    store: &Arc<Store>,
+) -> Result<(Arc<BuiltIn>, Arc<Public>)> {
+    // Weak, as the state owns the catalog.
+    let state = context.state_weak_ref();
+    let built_in = Arc::new(BuiltIn {
+        state: Box::new(move || Some(state.upgrade()?.read().clone())),
+        attached: Arc::clone(attached),
+        store: Arc::clone(store),
+        planned: Mutex::default(),
+        user: MemorySchemaProvider::new(),
+    });
+    let public = Arc::new(Public(Arc::clone(&built_in)));
+    let catalog = context
+        .catalog("datafusion")
+        .ok_or_else(|| internal_datafusion_err!("no default catalog"))?;
+    catalog.register_schema("builtin", Arc::clone(&built_in) as _)?;
+    catalog.register_schema("public", Arc::clone(&public) as _)?;
+    Ok((built_in, public))
+}
+
+pub(crate) struct BuiltIn {
+    state: Box<dyn Fn() -> Option<SessionState> + Send + Sync>,
+    attached: Arc<Attached>,
+    store: Arc<Store>,
+    /// Views are planned at first use, so start-up does not grow with the library.
+    planned: Mutex<HashMap<&'static str, Provider>>,
+    user: MemorySchemaProvider,
+}
+
+impl fmt::Debug for BuiltIn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("BuiltIn")
+    }
+}
+
+impl BuiltIn {
+    /// Without the private ones.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        let names = TABLES.iter().map(|table| table.name).chain(VIEWS.iter().map(|view| view.name));
+        names.filter(|name| !name.starts_with('_'))
+    }
+
+    fn state(&self) -> Result<SessionState> {
+        (self.state)().ok_or_else(|| internal_datafusion_err!("the session has ended"))
+    }
+
+    async fn planned(&self, view: &'static View) -> Result<Provider> {
+        if let Some(planned) =
+            self.planned.lock().unwrap_or_else(PoisonError::into_inner).get(view.name)
+        {
+            return Ok(Arc::clone(planned));
+        }
+        let mut state = self.state()?;
+        state.config_mut().options_mut().catalog.default_schema = "builtin".into();
+        let (mut query, _) = statement::parse(view.query)?;
+        rewrite::rewrite(&mut query, &Default::default(), &|_| false)?;
+        let plan = TypeCoercion::new()
+            .analyze(state.statement_to_plan(query).await?, state.config_options())?;
+        let planned: Provider = Arc::new(ViewTable::new(plan, Some(view.definition.to_owned())));
+        self.planned
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(view.name, Arc::clone(&planned));
+        Ok(planned)
+    }
+}
+
+#[async_trait]
+impl SchemaProvider for BuiltIn {
+    /// None, or `SHOW TABLES` would list each twice.
+    fn table_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    async fn table(&self, name: &str) -> Result<Option<Provider>> {
+        if name.starts_with(HOOK_PREFIX) && self.user.table_exist(name) {
+            return self.user.table(name).await;
+        }
+        if let Some(table) = TABLES.iter().find(|table| table.name == name) {
+            return Ok(Some(Arc::new(TraceTable::new(table, &self.attached, &self.store))));
+        }
+        match library::view(name) {
+            Some(view) => self.planned(view).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn table_exist(&self, name: &str) -> bool {
+        library::view(name).is_some() || TABLES.iter().any(|table| table.name == name)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Public(Arc<BuiltIn>);
+
+impl Public {
+    pub fn is_only_built_in(&self, name: &str) -> bool {
+        self.0.table_exist(name) && !self.0.user.table_exist(name)
+    }
+
+    pub fn user_tables(&self) -> Vec<String> {
+        let mut names = self.0.user.table_names();
+        names.sort();
+        names
+    }
+
+    fn changed(&self, name: &str) {
+        if name.starts_with(HOOK_PREFIX) {
+            self.0.planned.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        }
+    }
+}
+
+#[async_trait]
+impl SchemaProvider for Public {
+    fn table_names(&self) -> Vec<String> {
+        BuiltIn::names()
+            .filter(|name| self.is_only_built_in(name))
+            .map(String::from)
+            .chain(self.user_tables())
+            .collect()
+    }
+
+    async fn table(&self, name: &str) -> Result<Option<Provider>> {
+        if self.0.user.table_exist(name) {
+            self.0.user.table(name).await
+        } else if self.0.table_exist(name) {
+            self.0.table(name).await
+        } else if name.contains('.') {
+            file_tables::open(name, &self.0.state()?, &self.0.store.inputs).await.map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// Without planning the view.
+    async fn table_type(&self, name: &str) -> Result<Option<TableType>> {
+        if self.is_only_built_in(name) && library::view(name).is_some() {
+            return Ok(Some(TableType::View));
+        }
+        Ok(self.table(name).await?.map(|table| table.table_type()))
+    }
+
+    fn register_table(&self, name: String, table: Provider) -> Result<Option<Provider>> {
+        self.changed(&name);
+        self.0.user.register_table(name, table)
+    }
+
+    fn deregister_table(&self, name: &str) -> Result<Option<Provider>> {
+        self.changed(name);
+        self.0.user.deregister_table(name)
+    }
+
+    fn table_exist(&self, name: &str) -> bool {
+        self.0.user.table_exist(name)
+    }
+}

@@ -1,0 +1,65 @@
+//! The one place in which DataFusion's defaults are set right.
+
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use datafusion::execution::FunctionRegistry;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
+
+use super::macros::MacroFactory;
+use crate::sources::{Attached, Store};
+use crate::tables::TableFunction;
+
+pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionContext> {
+    let mut config =
+        SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
+    let options = config.options_mut();
+    // A view's ORDER BY would be dropped, and `LIMIT 1` on it would give any row.
+    options.sql_parser.enable_subquery_sort_elimination = false;
+    // Unknown values would top every ranking.
+    options.sql_parser.default_null_ordering = "nulls_last".into();
+    // Each sort would set 10 MB aside in each partition, which a small limit does not have.
+    let execution = &mut options.execution;
+    execution.sort_spill_reservation_bytes =
+        execution.sort_spill_reservation_bytes.min(operator_bytes / 32 / threads);
+
+    let runtime = RuntimeEnvBuilder::new()
+        .with_memory_pool(Arc::new(FairSpillPool::new(operator_bytes)))
+        .build_arc()?;
+    let state = SessionStateBuilder::new()
+        .with_config(config)
+        .with_runtime_env(runtime)
+        .with_default_features()
+        .with_function_factory(Some(Arc::new(MacroFactory)))
+        .build();
+    let context = SessionContext::new_with_state(state);
+    // BIGINT arithmetic would wrap in silence: the sum of a few thousand timestamps does.
+    context.add_analyzer_rule(tracesql_udfs::checked_arithmetic());
+    context.state_ref().write().register_udaf(tracesql_udfs::checked_sum())?;
+    Ok(context)
+}
+
+pub(crate) fn register_functions(
+    context: &SessionContext,
+    attached: &Arc<Attached>,
+    store: &Arc<Store>,
+) -> Result<()> {
+    for (name, function) in TableFunction::all(attached, store) {
+        context.register_udtf(name, function);
+    }
+    let state = context.state_ref();
+    let mut state = state.write();
+    datafusion_functions_json::register_all(&mut *state)?;
+    for function in
+        tracesql_udfs::scalar_functions().into_iter().chain(tracesql_udfs::checked_operators())
+    {
+        state.register_udf(function)?;
+    }
+    for function in tracesql_udfs::aggregate_functions() {
+        state.register_udaf(function)?;
+    }
+    Ok(())
+}

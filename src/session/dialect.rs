@@ -1,0 +1,75 @@
+//! The SQL dialect: sqlparser's generic one, with JSON arrows that bind tightly and `1_000`.
+
+use std::any::TypeId;
+
+use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, Precedence};
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+#[derive(Debug)]
+pub(super) struct TraceDialect;
+
+macro_rules! enable {
+    ($($feature:ident)*) => {$(
+        fn $feature(&self) -> bool {
+            true
+        }
+    )*};
+}
+
+impl Dialect for TraceDialect {
+    /// The parser also asks which dialect it is serving.
+    fn dialect(&self) -> TypeId {
+        TypeId::of::<GenericDialect>()
+    }
+
+    fn is_identifier_start(&self, character: char) -> bool {
+        GenericDialect.is_identifier_start(character)
+    }
+
+    fn is_identifier_part(&self, character: char) -> bool {
+        GenericDialect.is_identifier_part(character)
+    }
+
+    fn is_delimited_identifier_start(&self, character: char) -> bool {
+        GenericDialect.is_delimited_identifier_start(character)
+    }
+
+    /// Else `args->>'k' = 'v'` compares the key, and `'x' || args->>'k'` is NULL.
+    fn get_next_precedence(&self, parser: &Parser<'_>) -> Option<Result<u8, ParserError>> {
+        let is_arrow = matches!(parser.peek_token_ref().token, Token::Arrow | Token::LongArrow);
+        is_arrow.then(|| Ok(self.prec_value(Precedence::DoubleColon) + 1))
+    }
+
+    // Besides the first, these are the generic dialect's features that DataFusion can run.
+    enable! {
+        supports_numeric_literal_underscores
+        supports_array_typedef_with_brackets
+        supports_bitwise_shift_operators
+        supports_comma_separated_trim
+        supports_dictionary_syntax
+        supports_explain_with_utility_options
+        supports_filter_during_aggregation
+        supports_from_first_select
+        supports_group_by_expr
+        supports_left_associative_joins_without_parens
+        supports_limit_comma
+        supports_named_fn_args_with_assignment_operator
+        supports_nested_comments
+        supports_parens_around_table_factor
+        supports_pipe_operator
+        supports_projection_trailing_commas
+        supports_select_wildcard_except
+        supports_select_wildcard_exclude
+        supports_select_wildcard_replace
+        supports_string_escape_constant
+        supports_struct_literal
+        supports_unicode_string_literal
+        supports_values_as_table_factor
+        supports_window_clause_named_window_reference
+        supports_window_function_null_treatment_arg
+        support_map_literal_syntax
+        allow_extract_custom
+        allow_extract_single_quotes
+    }
+}

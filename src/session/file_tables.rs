@@ -1,0 +1,51 @@
+//! `FROM 'peaks.csv'`: a CSV, Parquet, Arrow or JSON Lines file as a table.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::catalog::TableProvider;
+use datafusion::datasource::file_format::FileFormat;
+use datafusion::datasource::file_format::arrow::ArrowFormat;
+use datafusion::datasource::file_format::json::JsonFormat;
+use datafusion::datasource::file_format::parquet::ParquetFormat;
+use datafusion::datasource::listing::{
+    ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl,
+};
+use datafusion::error::Result;
+use datafusion::execution::SessionState;
+
+use super::csv_table;
+use crate::error::Error;
+use crate::sources::Inputs;
+
+pub(super) async fn open(
+    name: &str,
+    state: &SessionState,
+    inputs: &Inputs,
+) -> Result<Arc<dyn TableProvider>> {
+    let path = Path::new(name);
+    let real_path = path.canonicalize().map_err(|error| Error::in_file(path, error))?;
+    inputs.add(path);
+    let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+    let format: Arc<dyn FileFormat> = match extension.as_deref() {
+        Some("csv" | "tsv") => return Ok(Arc::new(csv_table::read(path)?)),
+        Some("parquet") => Arc::new(ParquetFormat::default()),
+        Some("arrow" | "feather") => Arc::new(ArrowFormat),
+        Some("jsonl" | "ndjson") => {
+            Arc::new(JsonFormat::default().with_schema_infer_max_rec(usize::MAX))
+        }
+        _ => {
+            let error = Error::in_file(
+                path,
+                "only .csv, .tsv, .parquet, .arrow and .jsonl files are tables",
+            );
+            return Err(error.advise(format!("for a trace, use read_trace('{name}')")).into());
+        }
+    };
+    let options = ListingOptions::new(format).with_file_extension("");
+    let config = ListingTableConfig::new(ListingTableUrl::parse(real_path.to_string_lossy())?)
+        .with_listing_options(options);
+    let config =
+        config.infer_schema(state).await.map_err(|error| Error::in_file(path, error.message()))?;
+    Ok(Arc::new(ListingTable::try_new(config)?))
+}

@@ -1,0 +1,160 @@
+//! Changes to the syntax tree before it is planned.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::ControlFlow;
+
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{
+    self, Expr, ObjectName, ObjectNamePart, TableFactor, Value, VisitMut, VisitorMut,
+};
+
+use crate::error::{Error, Result};
+
+/// The value of a `$name`. It enters the tree as a literal, so it is never read as SQL, and it works
+/// wherever a constant does: in `LIMIT`, in a table function, in a view.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parameter(Value);
+
+impl Parameter {
+    pub fn text(text: &str) -> Self {
+        Self(Value::SingleQuotedString(text.to_owned()))
+    }
+
+    /// Splits `NAME=VALUE`. The value is a number or a boolean where JSON would read one, else text.
+    pub fn parse(assignment: &str) -> Result<(String, Self)> {
+        let split = assignment
+            .split_once('=')
+            .map(|(name, value)| (name.trim().trim_start_matches('$'), value));
+        let is_name = |name: &str| {
+            !name.is_empty()
+                && name.chars().all(|character| character.is_alphanumeric() || character == '_')
+        };
+        let Some((name, text)) = split.filter(|(name, _)| is_name(name)) else {
+            return Err(Error::usage(format!(
+                "the parameter `{assignment}` is not of the form NAME=VALUE"
+            )));
+        };
+        let value = match serde_json::from_str(text) {
+            Ok(serde_json::Value::Bool(value)) => Value::Boolean(value),
+            Ok(serde_json::Value::Number(_)) => Value::Number(text.trim().to_owned(), false),
+            _ => Value::SingleQuotedString(text.to_owned()),
+        };
+        Ok((name.to_owned(), Self(value)))
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+struct Rewriter<'a> {
+    parameters: &'a BTreeMap<String, Parameter>,
+    /// The arguments of the function that is being created.
+    arguments: Vec<String>,
+    /// Whether placeholders are the statement's own, as in `PREPARE`.
+    keeps_placeholders: bool,
+    is_only_built_in: &'a dyn Fn(&str) -> bool,
+}
+
+pub(super) fn rewrite(
+    statement: &mut Statement,
+    parameters: &BTreeMap<String, Parameter>,
+    is_only_built_in: &dyn Fn(&str) -> bool,
+) -> Result<()> {
+    match statement {
+        Statement::Explain(explain) => {
+            rewrite(&mut explain.statement, parameters, is_only_built_in)
+        }
+        Statement::Statement(statement) => {
+            let mut rewriter = Rewriter {
+                parameters,
+                arguments: Vec::new(),
+                keeps_placeholders: false,
+                is_only_built_in,
+            };
+            statement.visit(&mut rewriter).break_value().map_or(Ok(()), Err)
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Rewriter<'_> {
+    /// A user's table hides a built-in one, so a new built-in never breaks a script.
+    fn hides_built_in(&self, name: &ObjectName) -> bool {
+        matches!(&name.0[..], [ObjectNamePart::Identifier(name)] if (self.is_only_built_in)(&name.value.to_lowercase()))
+    }
+}
+
+impl VisitorMut for Rewriter<'_> {
+    type Break = Error;
+
+    fn pre_visit_statement(&mut self, statement: &mut ast::Statement) -> ControlFlow<Error> {
+        match statement {
+            // Everything lasts for the session, so all is temporary.
+            ast::Statement::CreateView(view) => {
+                view.temporary = false;
+                view.or_replace |= self.hides_built_in(&view.name);
+            }
+            ast::Statement::CreateTable(table) => {
+                table.temporary = false;
+                if self.hides_built_in(&table.name) {
+                    (table.or_replace, table.if_not_exists) = (true, false);
+                }
+            }
+            ast::Statement::CreateFunction(function) => {
+                for name in
+                    function.args.iter_mut().flatten().filter_map(|argument| argument.name.as_mut())
+                {
+                    name.value = name.value.to_lowercase();
+                    self.arguments.push(name.value.clone());
+                }
+                self.keeps_placeholders =
+                    self.arguments.is_empty() && function.args.iter().flatten().next().is_some();
+            }
+            ast::Statement::Prepare { .. } => self.keeps_placeholders = true,
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        // Table functions alone would be case-sensitive.
+        if let TableFactor::Table { name, args: Some(_), .. } = factor
+            && let [ObjectNamePart::Identifier(name)] = &mut name.0[..]
+        {
+            name.value.make_ascii_lowercase();
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        // DataFusion knows a function's argument only as `$name`.
+        if let Expr::Identifier(name) = expr
+            && self.arguments.contains(&name.value.to_lowercase())
+        {
+            *expr = Expr::value(Value::Placeholder(format!("${}", name.value.to_lowercase())));
+        }
+        let Expr::Value(literal) = expr else { return ControlFlow::Continue(()) };
+        match &mut literal.value {
+            Value::Number(digits, _) => digits.retain(|character| character != '_'),
+            Value::Placeholder(placeholder) => {
+                let name = placeholder.trim_start_matches('$');
+                if self.arguments.contains(&name.to_lowercase()) {
+                    *placeholder = placeholder.to_lowercase();
+                } else if let Some(parameter) = self.parameters.get(name) {
+                    literal.value = parameter.0.clone();
+                } else if !self.keeps_placeholders {
+                    let error = Error::new(format!("the parameter '{placeholder}' has no value"));
+                    return ControlFlow::Break(error.advise(format!(
+                        "give it one with -p {name}=VALUE, or .param {name}=VALUE"
+                    )));
+                }
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,56 @@
+//! The first lines of the REPL: what is attached, and what to try.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use tracesql_readers::looks_like_torch;
+use tracesql_readers::structure::{Feature, Features};
+
+use crate::output::text::counted;
+use crate::sources::Source;
+
+/// The first three that the traces have the features for are shown.
+const SUGGESTIONS: &[(Option<Feature>, &str)] = &[
+    (None, ".report summary"),
+    (
+        None,
+        "SELECT name, count(*), sum(self_dur) / 1e6 AS ms FROM events GROUP BY 1 ORDER BY ms DESC;",
+    ),
+    (None, "FROM traces;"),
+];
+
+pub(super) fn banner(traces: &[Arc<Source>]) -> String {
+    let title = format!(
+        "tracesql {}. Enter .help for the commands, .tables for the tables.",
+        env!("CARGO_PKG_VERSION")
+    );
+    let Some(first) = traces.first() else {
+        return format!("{title}\nNothing is attached; .attach PATH adds a trace or a folder.");
+    };
+    let infos = || traces.iter().filter_map(|source| Some(&source.summary()?.info));
+    let size = ByteSize(traces.iter().map(|source| source.file_bytes).sum()).display().si();
+    let mut facts = vec![format!(
+        "{} ({size})",
+        if traces.len() == 1 { first.name.clone() } else { counted(traces.len(), "trace") }
+    )];
+    let names: BTreeSet<_> =
+        infos().flat_map(|info| [&info.dialect, &info.device]).flatten().collect();
+    facts.extend(names.into_iter().rev().take(4).cloned());
+    if infos().count() == traces.len() {
+        facts.push(counted(infos().map(|info| info.event_count).sum(), "event"));
+        let longest = infos()
+            .filter_map(|info| Some(info.end_ts? as f64 - info.start_ts? as f64))
+            .reduce(f64::max);
+        facts.extend(longest.map(|nanos| format!("{:.1} ms long", nanos / 1e6)));
+    } else {
+        facts.push("decoding in the background".into());
+    }
+    let guess = || Features::default().with(Feature::DeviceWork, looks_like_torch(&first.input));
+    let features = infos().map(|info| info.features).reduce(Features::union).unwrap_or_else(guess);
+    let suitable = SUGGESTIONS
+        .iter()
+        .filter(|(feature, _)| feature.is_none_or(|feature| features.has(feature)));
+    let suggestions: String = suitable.take(3).map(|(_, line)| format!("\n  {line}")).collect();
+    format!("{title}\nAttached {}. Try:{suggestions}", facts.join(", "))
+}

@@ -1,0 +1,328 @@
+//! `.help`, `.tables`, `.schema`, `.functions` and the reference page, all from the same comments.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::TableReference;
+use datafusion::logical_expr::Documentation;
+
+use super::Shell;
+use super::commands::{COMMANDS, Command};
+use super::reports::Report;
+use crate::error::{Error, Result, nearest};
+use crate::output::terminal_width;
+use crate::output::text::shortened;
+use crate::session::BuiltIn;
+use crate::session::library::{self, VIEWS};
+use crate::tables::{TABLE_FUNCTIONS, TABLES};
+
+const TIPS: &str = "\
+A statement ends with a semicolon. Tab completes, Ctrl-R searches the history, Ctrl-C stops a query.
+ts and dur are nanoseconds. Integers divide to integers: write dur / 1e3, not dur / 1000.
+args->>'key' is text, and compares as text: use json_get_int(args, 'key') or json_get_float for numbers.";
+
+/// What is written about a built-in table or view.
+pub(super) struct Relation {
+    pub name: &'static str,
+    topic: &'static str,
+    doc: String,
+    pub columns: Vec<(&'static str, String)>,
+}
+
+pub(super) fn relations() -> Vec<Relation> {
+    let tables = TABLES.iter().map(|table| {
+        let columns =
+            table.columns.iter().map(|column| (column.name, column.doc.to_owned())).collect();
+        Relation { name: table.name, topic: "core", doc: table.doc.to_owned(), columns }
+    });
+    let views = VIEWS.iter().map(|view| Relation {
+        name: view.name,
+        topic: view.topic,
+        doc: view.doc(),
+        columns: view.columns(),
+    });
+    tables.chain(views).filter(|relation| !relation.name.starts_with('_')).collect()
+}
+
+/// tracesql's own functions: the call, the description and an example.
+fn own_functions() -> Vec<(String, String, Option<String>)> {
+    let entry = |doc: &Documentation| {
+        (doc.syntax_example.clone(), doc.description.clone(), doc.sql_example.clone())
+    };
+    let scalars = tracesql_udfs::scalar_functions()
+        .into_iter()
+        .filter_map(|function| function.documentation().map(entry));
+    let aggregates = tracesql_udfs::aggregate_functions()
+        .into_iter()
+        .filter_map(|function| function.documentation().map(entry));
+    scalars
+        .chain(aggregates)
+        .chain(TABLE_FUNCTIONS.map(|(call, doc)| (call.into(), doc.into(), None)))
+        .collect()
+}
+
+fn wrapped(text: &str, indent: usize) -> String {
+    let width = terminal_width().min(120).saturating_sub(indent + 1).max(30);
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines.join(&format!("\n{:indent$}", ""))
+}
+
+pub(crate) fn two_columns<A: AsRef<str>, B: AsRef<str>>(
+    rows: impl Iterator<Item = (A, B)>,
+) -> String {
+    let rows: Vec<_> = rows.collect();
+    let width =
+        rows.iter().map(|(left, _)| left.as_ref().chars().count()).max().unwrap_or(0).min(200);
+    rows.iter()
+        .map(|(left, right)| {
+            format!(
+                "{}\n",
+                format!("  {:width$}  {}", left.as_ref(), wrapped(right.as_ref(), width + 4))
+                    .trim_end()
+            )
+        })
+        .collect()
+}
+
+fn first_sentence(text: &str) -> &str {
+    text.split_inclusive(". ").next().unwrap_or_default().trim_end()
+}
+
+pub(super) fn tables(shell: &Shell) -> String {
+    let width = terminal_width().saturating_sub(27).max(40);
+    let relations = relations();
+    let topic = |topic: &[Relation]| {
+        let lines = topic.iter().map(|relation| {
+            format!("  {:22} {}\n", relation.name, shortened(first_sentence(&relation.doc), width))
+        });
+        format!("{}\n{}", topic[0].topic, lines.collect::<String>())
+    };
+    let own: String = shell.engine.user_tables().iter().map(|name| format!("  {name}\n")).collect();
+    relations
+        .chunk_by(|a, b| a.topic == b.topic)
+        .map(topic)
+        .chain((!own.is_empty()).then(|| format!("yours\n{own}")))
+        .collect()
+}
+
+fn type_name(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Int64 => "BIGINT".into(),
+        DataType::Float64 => "DOUBLE".into(),
+        DataType::Utf8 | DataType::Utf8View | DataType::LargeUtf8 => "TEXT".into(),
+        DataType::List(item) => type_name(item.data_type()) + "[]",
+        other => other.to_string().to_uppercase(),
+    }
+}
+
+/// The name, type and description of each column, and the SQL if it is a view.
+type Described = (Vec<[String; 3]>, Option<String>);
+
+fn describe(shell: &Shell, name: &str, relation: Option<&Relation>) -> Result<Described> {
+    let provider = shell.engine.context.table_provider(TableReference::bare(name));
+    let provider =
+        shell.runtime.block_on(provider).map_err(|error| shell.engine.explain(error, ""))?;
+    let doc = |name: &str| {
+        relation
+            .into_iter()
+            .flat_map(|relation| &relation.columns)
+            .find(|(column, _)| *column == name)
+            .map(|(_, doc)| doc.clone())
+    };
+    let schema = provider.schema();
+    let columns = schema.fields().iter().map(|field| {
+        [field.name().clone(), type_name(field.data_type()), doc(field.name()).unwrap_or_default()]
+    });
+    Ok((columns.collect(), provider.get_table_definition().map(String::from)))
+}
+
+fn unknown(what: &str, name: &str, candidates: Vec<String>, list: &str) -> Error {
+    let advice =
+        nearest(name, candidates).map_or(list.to_owned(), |name| format!("did you mean {name}?"));
+    Error::new(format!("there is no {what} {name}")).advise(advice)
+}
+
+fn table_names(shell: &Shell) -> Vec<String> {
+    BuiltIn::names().map(String::from).chain(shell.engine.user_tables()).collect()
+}
+
+pub(super) fn schema(shell: &Shell, name: &str, with_sql: bool) -> Result<String> {
+    let name = if name.contains('.') || table_names(shell).iter().any(|known| known == name) {
+        name.to_owned()
+    } else {
+        name.to_lowercase()
+    };
+    let is_private =
+        library::view(&name).is_some() || TABLES.iter().any(|table| table.name == name);
+    if !name.contains('.') && !is_private && !table_names(shell).contains(&name) {
+        return Err(unknown("table or view", &name, table_names(shell), ".tables lists them"));
+    }
+    let relation = relations()
+        .into_iter()
+        .find(|relation| relation.name == name && !shell.engine.user_tables().contains(&name));
+    let (columns, sql) = describe(shell, &name, relation.as_ref())?;
+    let width = columns.iter().map(|[name, ..]| name.chars().count()).max().unwrap_or(0).min(100);
+    let columns = two_columns(
+        columns.iter().map(|[name, data_type, doc]| (format!("{name:width$}  {data_type}"), doc)),
+    );
+    let heading =
+        relation.map_or(name.clone(), |relation| wrapped(&format!("{name}: {}", relation.doc), 0));
+    Ok(format!(
+        "{heading}\n\n{columns}{}",
+        sql.filter(|_| with_sql).map(|sql| format!("\n{sql};")).unwrap_or_default()
+    ))
+}
+
+fn documentation(shell: &Shell, name: &str) -> Option<Documentation> {
+    let state = shell.engine.context.state();
+    let scalar = || state.scalar_functions().get(name)?.documentation();
+    let aggregate = || state.aggregate_functions().get(name)?.documentation();
+    scalar()
+        .or_else(aggregate)
+        .or_else(|| state.window_functions().get(name)?.documentation())
+        .cloned()
+}
+
+pub(super) fn functions(shell: &Shell, text: &str) -> String {
+    if text.is_empty() {
+        let own = own_functions();
+        let list = two_columns(own.iter().map(|(call, doc, _)| {
+            (call.split('(').next().unwrap_or_default(), first_sentence(doc))
+        }));
+        return list
+            + "\nDataFusion's functions and the json_get family are there too: .functions TEXT finds them.";
+    }
+    let names = shell
+        .engine
+        .function_names()
+        .into_iter()
+        .filter(|name| name.contains(&text.to_lowercase()));
+    let doc = |name: &str| {
+        documentation(shell, name)
+            .map(|doc| first_sentence(&doc.description).to_owned())
+            .unwrap_or_default()
+    };
+    Some(two_columns(names.map(|name| (name.clone(), doc(&name)))))
+        .filter(|list| !list.is_empty())
+        .unwrap_or(format!("No function's name holds {text}."))
+}
+
+/// Everything of that name.
+pub(super) fn explain(shell: &Shell, name: &str) -> Result<String> {
+    if name.is_empty() {
+        return Ok(format!(
+            "{}\n{TIPS}",
+            two_columns(COMMANDS.iter().map(|command| (command.usage, command.doc)))
+        ));
+    }
+    let name = name.trim_end_matches("()").to_lowercase();
+    let mut parts = Vec::new();
+    parts.extend(
+        Command::named(&format!(".{}", name.trim_start_matches('.')))
+            .map(|command| two_columns([(command.usage, command.doc)].into_iter())),
+    );
+    if table_names(shell).contains(&name) {
+        parts.push(schema(shell, &name, false)?);
+    }
+    let own = own_functions().into_iter().find(|(call, ..)| call.split('(').next() == Some(&name));
+    let function = own.or_else(|| {
+        documentation(shell, &name).map(|doc| (doc.syntax_example, doc.description, None))
+    });
+    match function {
+        Some((call, doc, example)) => parts.push(format!(
+            "{call}\n  {}\n  {}\n",
+            wrapped(&doc, 2),
+            example.unwrap_or_default()
+        )),
+        None if shell.engine.function_names().contains(&name) => {
+            parts.push(undocumented_function(&name))
+        }
+        None => {}
+    }
+    let (table, column) = name.rsplit_once('.').unwrap_or(("", &name));
+    let relations = relations();
+    let columns = relations
+        .iter()
+        .filter(|relation| table.is_empty() && !name.starts_with('.') || relation.name == table)
+        .flat_map(|relation| {
+            relation
+                .columns
+                .iter()
+                .filter(|(name, _)| *name == column)
+                .map(|(name, doc)| (format!("{}.{name}", relation.name), doc))
+        });
+    parts.push(two_columns(columns));
+    parts.extend(
+        Report::named(&name)
+            .ok()
+            .map(|report| format!("The report {name}:\n\n{}", report.text))
+            .filter(|_| parts.concat().is_empty()),
+    );
+    parts.retain(|part| !part.is_empty());
+    if parts.is_empty() {
+        let columns = relations
+            .iter()
+            .flat_map(|relation| &relation.columns)
+            .map(|(name, _)| name.to_string());
+        let names = columns
+            .chain(COMMANDS.iter().map(|command| command.name().into()))
+            .chain(table_names(shell))
+            .chain(shell.engine.function_names());
+        return Err(unknown(
+            "command, table, column or function",
+            &name,
+            names.collect(),
+            ".help, .tables and .functions list them",
+        ));
+    }
+    Ok(parts.join("\n"))
+}
+
+fn undocumented_function(name: &str) -> String {
+    match name.starts_with("json_") {
+        true => format!(
+            "{name}(json, key, ...)\n  Follows keys and list positions, not a path: json_get_int(args, 'Input Dims', 0, 1).\n  NULL if the value is missing or of another type.\n"
+        ),
+        false => format!("{name} is a function without a description.\n"),
+    }
+}
+
+/// `docs/reference.md`.
+pub(crate) fn reference(shell: &Shell) -> Result<String> {
+    let cell = |text: &str| text.replace('|', "\\|");
+    let mut page = String::from(
+        "# Reference\n\n<!-- Written by `tracesql --generate reference` from the comments in the source. -->\n\n",
+    );
+    page += "`ts`, `dur` and `*_dur` are BIGINT nanoseconds. Other times and rates carry their unit in their name. Unknown is NULL.\n";
+    for topic in relations().chunk_by(|a, b| a.topic == b.topic) {
+        page += &format!("\n## Tables and views: {}\n", topic[0].topic);
+        for relation in topic {
+            page += &format!(
+                "\n### {}\n\n{}\n\n| Column | Type | Meaning |\n|---|---|---|\n",
+                relation.name, relation.doc
+            );
+            page.extend(describe(shell, relation.name, Some(relation))?.0.iter().map(
+                |[name, data_type, doc]| format!("| `{name}` | {data_type} | {} |\n", cell(doc)),
+            ));
+        }
+    }
+    page += "\n## Functions\n\n| Function | Result |\n|---|---|\n";
+    page.extend(
+        own_functions().iter().map(|(call, doc, _)| format!("| `{call}` | {} |\n", cell(doc))),
+    );
+    page += "\n## Reports\n\n| Report | Shows |\n|---|---|\n";
+    page.extend(
+        Report::all().iter().map(|report| format!("| `{}` | {} |\n", report.name, report.doc())),
+    );
+    page += "\n## Dot commands\n\n| Command | Effect |\n|---|---|\n";
+    page.extend(
+        COMMANDS.iter().map(|command| format!("| `{}` | {} |\n", cell(command.usage), command.doc)),
+    );
+    Ok(page)
+}

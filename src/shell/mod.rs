@@ -1,0 +1,148 @@
+//! Runs scripts, reports and dot commands, for the command line and the REPL alike.
+
+mod banner;
+mod commands;
+mod editor;
+mod failure;
+pub(crate) mod help;
+mod progress;
+mod repl;
+pub(crate) mod reports;
+mod statement;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::runtime::Runtime;
+
+use crate::error::{Error, Result, write_error};
+use crate::output::{Format, Output, Style};
+use crate::script;
+use crate::session::{Engine, read_text};
+pub(crate) use failure::Failure;
+
+/// Scripts that read scripts may go this deep, which ends one that reads itself.
+const MAX_SCRIPT_DEPTH: usize = 32;
+
+pub(crate) struct Shell {
+    engine: Engine,
+    runtime: Arc<Runtime>,
+    pub style: Style,
+    stdout: Output,
+    /// The file of `-o` or `.output`.
+    pub file: Option<Output>,
+    /// The file of `.once`.
+    once: Option<Output>,
+    is_timed: bool,
+    /// The last query that gave rows.
+    last_query: Option<String>,
+    hints_given: Vec<&'static str>,
+    script_depth: usize,
+    pub has_quit: bool,
+}
+
+impl Shell {
+    pub fn new(engine: Engine, runtime: Runtime, format: Format) -> Self {
+        Self {
+            engine,
+            runtime: Arc::new(runtime),
+            style: Style::default(),
+            stdout: Output::stdout(format),
+            file: None,
+            once: None,
+            is_timed: false,
+            last_query: None,
+            hints_given: Vec::new(),
+            script_depth: 0,
+            has_quit: false,
+        }
+    }
+
+    /// Stops at the first error. `origin` names the script; with `is_last`, nothing follows it.
+    pub fn run_script(
+        &mut self,
+        script: &str,
+        origin: Option<&str>,
+        is_last: bool,
+    ) -> Result<(), Failure> {
+        let pieces = script::split(script);
+        for (index, piece) in pieces.iter().enumerate() {
+            let outcome = if piece.is_command() {
+                self.run_command(piece.text)
+            } else {
+                let title = piece.comment.first().copied().filter(|_| self.writes_a_document());
+                let is_last = is_last && index + 1 == pieces.len();
+                self.run_statement(
+                    piece.text,
+                    statement::Manner { title, is_last, ..Default::default() },
+                )
+                .map(drop)
+                .map_err(Failure::from)
+            };
+            outcome.map_err(|failure| failure.within(script, origin, piece))?;
+            if self.has_quit {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_file(&mut self, path: &Path, is_last: bool) -> Result<(), Failure> {
+        if self.script_depth >= MAX_SCRIPT_DEPTH {
+            return Err(Error::in_file(path, "scripts read one another in a circle").into());
+        }
+        let script = read_text(path)?;
+        self.engine.store.inputs.add(path);
+        self.script_depth += 1;
+        let outcome = self.run_script(&script, Some(&path.display().to_string()), is_last);
+        self.script_depth -= 1;
+        outcome
+    }
+
+    /// Where the next result goes.
+    fn output(&mut self) -> &mut Output {
+        self.once.as_mut().or(self.file.as_mut()).unwrap_or(&mut self.stdout)
+    }
+
+    fn writes_a_document(&mut self) -> bool {
+        matches!(self.output().format, Format::Markdown | Format::Html)
+    }
+
+    /// By the file's extension, else as the terminal shows results.
+    fn open_file(&self, path: &Path, format: Option<Format>) -> Result<Output> {
+        Output::file(
+            path,
+            format.or(Format::of_file(path)).unwrap_or(self.stdout.format),
+            &self.engine.store.inputs,
+        )
+    }
+
+    fn close(&self, output: Option<Output>) -> Result<()> {
+        output.map_or(Ok(()), |output| output.finish(&self.engine.store.inputs))
+    }
+
+    /// Makes the output files appear. Without this call they vanish.
+    pub fn finish(&mut self) -> Result<()> {
+        let stdout = std::mem::replace(&mut self.stdout, Output::stdout(Format::Table));
+        [self.file.take(), Some(stdout)].into_iter().try_for_each(|output| self.close(output))
+    }
+
+    /// Removes the files that were not finished.
+    pub fn abandon(&mut self) {
+        (self.file, self.once) = (None, None);
+    }
+}
+
+/// Unlike `println!`, this does not panic when the reader has gone.
+pub(crate) fn print(text: &str) -> Result<()> {
+    writeln!(std::io::stdout(), "{}", text.trim_end()).map_err(write_error)
+}
+
+/// To standard error, with text from traces and paths made harmless.
+pub(crate) fn tell(text: &str) {
+    for line in text.lines() {
+        // There is nowhere left to report a failure to.
+        let _ = writeln!(std::io::stderr(), "{}", crate::output::text::printable(line));
+    }
+}

@@ -1,0 +1,67 @@
+//! How the memory limit is shared out.
+
+use std::path::Path;
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+/// Bytes for each use. They add up to the limit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    /// Decoded traces that are kept for later scans.
+    pub cache: usize,
+    /// Traces that are being decoded or scanned. One that needs more takes the cache's share too.
+    pub in_flight: usize,
+    /// Joins, sorts and aggregates.
+    pub operators: usize,
+}
+
+impl Budget {
+    /// Without a limit, it is three quarters of what the process may use.
+    pub fn new(limit: Option<usize>) -> Self {
+        let limit = limit.unwrap_or_else(|| usable_memory() / 4 * 3);
+        Self { cache: limit / 100 * 40, in_flight: limit / 100 * 30, operators: limit / 100 * 30 }
+    }
+}
+
+fn usable_memory() -> usize {
+    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let installed =
+        Some(System::new_with_specifics(memory).total_memory()).filter(|&bytes| bytes > 0);
+    let membership = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let least =
+        installed.into_iter().chain(cgroup_limit(Path::new("/sys/fs/cgroup"), &membership)).min();
+    least.and_then(|bytes| bytes.try_into().ok()).unwrap_or(usize::MAX)
+}
+
+/// The tightest limit of the process's control groups and those above them, as Slurm and
+/// containers set it. `membership` is the text of `/proc/self/cgroup`.
+fn cgroup_limit(mount: &Path, membership: &str) -> Option<u64> {
+    let limit = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (folder, file) = match controllers {
+            "" => (mount.to_owned(), "memory.max"),
+            "memory" => (mount.join("memory"), "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group: &Path| {
+            std::fs::read_to_string(folder.join(group).join(file)).ok()?.trim().parse().ok()
+        };
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(read).min()
+    };
+    membership.lines().filter_map(limit).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_of_an_outer_group_counts() {
+        let mount = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(mount.path().join("job/step")).unwrap();
+        std::fs::write(mount.path().join("job/memory.max"), "4096\n").unwrap();
+        std::fs::write(mount.path().join("job/step/memory.max"), "max\n").unwrap();
+        assert_eq!(cgroup_limit(mount.path(), "0::/job/step\n"), Some(4096));
+        assert_eq!(cgroup_limit(mount.path(), "0::/other\n"), None);
+    }
+}

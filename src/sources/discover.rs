@@ -1,0 +1,202 @@
+//! From an argument to the files that it means.
+
+use std::cmp::Ordering;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use tracesql_readers::{Code, Input, identify};
+use walkdir::WalkDir;
+
+use super::{Content, Source};
+use crate::error::{Error, Result};
+
+/// A file, directory, glob or `-`, and the label of its traces.
+#[derive(Clone, Debug)]
+pub(crate) struct Argument {
+    pub label: Option<String>,
+    pub path: PathBuf,
+}
+
+impl Argument {
+    /// Splits `LABEL=PATH`, unless the whole of it is a path or a glob that matches.
+    pub fn parse(argument: &Path) -> Self {
+        let split = argument.to_str().and_then(|text| text.split_once('='));
+        match split {
+            Some((label, path))
+                if !label.is_empty() && !argument.exists() && matches_of(argument).is_empty() =>
+            {
+                Self { label: Some(label.to_owned()), path: path.into() }
+            }
+            _ => Self { label: None, path: argument.to_owned() },
+        }
+    }
+}
+
+/// A file that a search came upon, and its `traces.name`.
+struct Found {
+    path: PathBuf,
+    name: String,
+}
+
+/// The files of one argument in the order of their paths, not yet numbered. At least one is a trace.
+pub(crate) fn discover(argument: &Argument) -> Result<Vec<Source>> {
+    let path = argument.path.as_path();
+    let roots = match path.metadata() {
+        _ if path == Path::new("-") => {
+            return named_directly(Input::spooled("-", io::stdin().lock()), argument);
+        }
+        Ok(metadata) if metadata.is_file() => {
+            return named_directly(Ok(Input::file(path)), argument);
+        }
+        Ok(metadata) if metadata.is_dir() => vec![path.to_owned()],
+        // A pipe, as `<(ssh host cat trace.json)` gives.
+        Ok(_) => {
+            return named_directly(
+                File::open(path).and_then(|pipe| Input::spooled(path, pipe)),
+                argument,
+            );
+        }
+        Err(_) if is_glob(path) => matches_of(path),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Err(Error::in_file(path, "no such file or directory"));
+        }
+        Err(error) => return Err(Error::in_file(path, error)),
+    };
+    let mut found = Vec::new();
+    for root in &roots {
+        search(root, &mut found)?;
+    }
+    found.sort_by(|a, b| natural_order(&a.path, &b.path));
+    found.dedup_by(|a, b| a.path == b.path);
+    let examine = |found: Found| source(Input::file(found.path), found.name, argument, true);
+    let sources: Vec<_> = if found.len() < 256 {
+        found.into_iter().map(examine).collect::<Result<_>>()?
+    } else {
+        found.into_par_iter().map(examine).collect::<Result<_>>()?
+    };
+    if sources.iter().all(|source| source.format().is_none()) {
+        let cause = match sources.len() {
+            0 => "no file is there".to_owned(),
+            1 => "its one file is no trace".to_owned(),
+            count => format!("none of its {count} files is a trace"),
+        };
+        return Err(Error::in_file(path, cause).advise("`tracesql --help` lists the formats"));
+    }
+    Ok(sources)
+}
+
+fn named_directly(input: io::Result<Input>, argument: &Argument) -> Result<Vec<Source>> {
+    let input = input.map_err(|error| Error::in_file(&argument.path, error))?;
+    let name = file_name(input.path());
+    Ok(vec![source(input, name, argument, false)?])
+}
+
+fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) -> Result<Source> {
+    let content = match identify(&input) {
+        Ok(format) => Content::Trace(format),
+        Err(error)
+            if may_pass_over && matches!(error.code(), Code::EmptyFile | Code::NotATrace) =>
+        {
+            Content::PassedOver(error.problem)
+        }
+        Err(error) => return Err(Error::in_file(input.path(), error)),
+    };
+    let sizes = match content {
+        Content::Trace(_) => {
+            input.stamp().and_then(|stamp| Ok((stamp.bytes, input.expected_memory()?)))
+        }
+        Content::PassedOver(_) => Ok((0, 0)),
+    };
+    let (file_bytes, expected_memory) =
+        sizes.map_err(|error| Error::in_file(input.path(), error))?;
+    Ok(Source {
+        trace_id: None,
+        path: input.path().display().to_string(),
+        input,
+        content,
+        name,
+        label: argument.label.clone(),
+        file_bytes,
+        expected_memory,
+        slot: Arc::default(),
+        first_decode: OnceLock::new(),
+    })
+}
+
+/// Follows links, but enters each directory once: a loop ends, and no trace counts twice because
+/// `latest` points at its folder. Real directories go first, so that a trace keeps its real name.
+fn search(root: &Path, found: &mut Vec<Found>) -> Result<()> {
+    let mut entered = foldhash::HashSet::default();
+    let mut starts = std::collections::VecDeque::from([root.to_owned()]);
+    while let Some(start) = starts.pop_front() {
+        let mut is_new = |entry: &walkdir::DirEntry| {
+            !entry.path().is_dir()
+                || entry.path_is_symlink() && entry.depth() > 0
+                || entered.insert(entry.path().canonicalize().ok())
+        };
+        let walk = WalkDir::new(&start).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.file_type().is_file() || is_new(entry)) {
+            let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+                (Some(path), Some(cause)) => Error::in_file(path, cause),
+                _ => Error::new(&error),
+            })?;
+            let is_link = entry.path_is_symlink();
+            if entry.file_type().is_file() || is_link && entry.path().is_file() {
+                let below = entry
+                    .path()
+                    .strip_prefix(root)
+                    .ok()
+                    .filter(|below| !below.as_os_str().is_empty());
+                let name = below
+                    .map_or_else(|| file_name(entry.path()), |below| below.display().to_string());
+                found.push(Found { path: entry.into_path(), name });
+            } else if is_link && entry.depth() > 0 && entry.path().is_dir() {
+                starts.push_back(entry.into_path());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+fn is_glob(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| text.contains(['*', '?', '[']))
+}
+
+fn matches_of(pattern: &Path) -> Vec<PathBuf> {
+    let paths = pattern.to_str().and_then(|pattern| glob::glob(pattern).ok());
+    paths.into_iter().flatten().flatten().filter(|path| path.exists()).collect()
+}
+
+/// Runs of digits compare as numbers, so `rank2` comes before `rank10`.
+fn natural_order(a: &Path, b: &Path) -> Ordering {
+    fn parts(path: &Path) -> impl Iterator<Item = (u8, usize, &[u8])> {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        bytes.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|part| {
+            let digits = &part[part.iter().take_while(|&&byte| byte == b'0').count()..];
+            (if part[0].is_ascii_digit() { b'0' } else { part[0] }, digits.len(), digits)
+        })
+    }
+    parts(a).cmp(parts(b)).then_with(|| a.cmp(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digit_runs_compare_as_numbers() {
+        let sorted =
+            ["a.json", "a/rank2", "a/rank02x", "a/rank10", "a/rank99999999999999999999999", "a1"];
+        let mut paths = sorted.map(Path::new);
+        paths.reverse();
+        paths.sort_by(|a, b| natural_order(a, b));
+        assert_eq!(paths, sorted.map(Path::new));
+    }
+}

@@ -1,0 +1,21 @@
+//! The tables that Rust provides. Each is a list of columns over one decoded trace; `provider` and
+//! `scan` serve any of them to DataFusion, a file at a time.
+
+mod arrays;
+mod core;
+mod definition;
+mod filter;
+mod functions;
+mod provider;
+mod scan;
+
+use std::sync::{Arc, LazyLock};
+
+pub(crate) use definition::Table;
+pub(crate) use functions::{TABLE_FUNCTIONS, TableFunction};
+pub(crate) use provider::TraceTable;
+pub(crate) use scan::count_scans;
+
+/// All of them, `events` first. A name that starts with `_` is private to the library of views.
+pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> =
+    LazyLock::new(|| core::tables().into_iter().map(Arc::new).collect());
