@@ -16,6 +16,9 @@ use crate::{DecodeOptions, Family};
 pub(crate) enum Source<'a> {
     /// The dialect is to be recognised.
     TraceEvent { header_keys: Vec<&'a str> },
+    /// The format says what each record is and where it ran: `kinds` goes by record, and the
+    /// records' links hold their device and stream. Only a user's dialect overrides a kind.
+    Native { family: Family, kinds: Vec<Kind>, in_file_order: bool },
 }
 
 pub(crate) fn assemble(
@@ -30,23 +33,32 @@ pub(crate) fn assemble(
         ));
     }
     let threads = threads::resolve(&mut draft);
-    let Source::TraceEvent { header_keys } = source;
+    let (header_keys, known_family, known_kinds, in_file_order) = match source {
+        Source::TraceEvent { header_keys } => (&header_keys[..], None, &[][..], false),
+        Source::Native { family, kinds, in_file_order } => {
+            (&[][..], Some(*family), &kinds[..], *in_file_order)
+        }
+    };
     let subject = Subject { draft: &draft, threads: &threads, header_keys };
-    let family = Family::recognize(&subject);
+    let family = known_family.unwrap_or_else(|| Family::recognize(&subject));
     let own_dialect = options.dialects.iter().find(|dialect| dialect.recognizes(&subject));
     let dialects = own_dialect.map(|dialect| &**dialect).into_iter().chain([family.dialect()]);
     let dialect = dialects.clone().next().map(|dialect| dialect.name.clone());
     let classifier = Classifier::new(dialects, &subject);
-    let mut kinds: Vec<_> = draft
-        .records
-        .iter()
-        .map(|record| classifier.kind(&draft, record).unwrap_or(Kind::Other))
-        .collect();
+    let kind = |(index, record)| {
+        classifier
+            .kind(&draft, record)
+            .or_else(|| known_kinds.get(index).copied())
+            .unwrap_or(Kind::Other)
+    };
+    let mut kinds: Vec<_> = draft.records.iter().enumerate().map(kind).collect();
     (draft.info.family, draft.info.dialect) = (family, dialect);
 
-    placement::place(&mut draft, &threads, &mut kinds);
+    if known_kinds.is_empty() {
+        placement::place(&mut draft, &threads, &mut kinds);
+    }
     options.checkpoint(draft.peak_bytes())?;
-    let mut forest = nest::nest(&draft, &threads, &kinds, &options.workers);
+    let mut forest = nest::nest(&draft, &threads, &kinds, in_file_order, &options.workers);
     classifier.refine(&draft, &forest.nodes, &mut forest.kinds);
     if forest.overlap_count > 0 {
         let overlap = Problem::new(Code::Overlap, Some(forest.first_overlap));

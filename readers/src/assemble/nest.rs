@@ -32,8 +32,14 @@ struct Key {
     record: u32,
 }
 
-/// `kinds` goes by record.
-pub(super) fn nest(draft: &Draft, threads: &[Thread], kinds: &[Kind], workers: &Workers) -> Forest {
+/// `kinds` goes by record. `in_file_order` is for device work alone, which holds nothing.
+pub(super) fn nest(
+    draft: &Draft,
+    threads: &[Thread],
+    kinds: &[Kind],
+    in_file_order: bool,
+    workers: &Workers,
+) -> Forest {
     let records = &draft.records;
     let is_clang = draft.info.family == Family::Clang;
     let (mut keys, lanes) = if is_clang {
@@ -57,7 +63,9 @@ pub(super) fn nest(draft: &Draft, threads: &[Thread], kinds: &[Kind], workers: &
             })
         })
     };
-    sort_lanes(&mut keys, &lanes, workers, in_nesting_order);
+    if !in_file_order {
+        sort_lanes(&mut keys, &lanes, workers, in_nesting_order);
+    }
 
     let mut forest = Forest { first_overlap: u64::MAX, ..Forest::default() };
     forest.nodes.reserve_exact(keys.len());
@@ -140,13 +148,15 @@ impl Forest {
         is_clang: bool,
         open: &mut Vec<(EventId, i64)>,
     ) {
-        let Some(first) = keys.first() else { return };
+        if keys.is_empty() {
+            return;
+        }
         let slack = if is_clang { CLANG_SLACK_NS } else { 0 };
-        let (first_ts, mut last_end) = self.span.unwrap_or((i64::MAX, i64::MIN));
+        let (mut first_ts, mut last_end) = self.span.unwrap_or((i64::MAX, i64::MIN));
         for key in keys {
             let (record, kind) = (&records[key.record as usize], kinds[key.record as usize]);
             let end = record.end();
-            last_end = last_end.max(end);
+            (first_ts, last_end) = (first_ts.min(key.ts), last_end.max(end));
             // A Total row is a summary, not a stretch of time.
             let is_summary = is_clang && kind == Kind::Total;
             let mut overlaps = false;
@@ -176,7 +186,7 @@ impl Forest {
             }
         }
         open.drain(..).for_each(|(holder, _)| self.close(holder));
-        self.span = Some((first_ts.min(first.ts), last_end));
+        self.span = Some((first_ts, last_end));
     }
 
     fn close(&mut self, holder: EventId) {

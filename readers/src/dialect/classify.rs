@@ -174,3 +174,12 @@ impl<'a> Classifier<'a> {
         }
     }
 }
+
+/// The kind of a GPU kernel by its name alone, as PyTorch's dialect has it: it may be a collective,
+/// a copy or a fill.
+pub(crate) fn kernel_kind(name: &str) -> Kind {
+    let fits = |rule: &&Rule| {
+        passes(&rule.test.cat, Some("kernel")) && passes(&rule.test.name, Some(name))
+    };
+    super::Family::Torch.dialect().rules.iter().find(fits).map_or(Kind::Kernel, |rule| rule.kind)
+}

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Kind;
-pub(crate) use classify::{Classifier, Subject};
+pub(crate) use classify::{Classifier, Subject, kernel_kind};
 use pattern::{Patterns, Texts};
 
 /// A built-in dialect. Besides kinds, it decides how events nest and find their device.
@@ -24,16 +24,21 @@ pub enum Family {
     Flex,
     #[default]
     Generic,
+    Rocprof,
+    Nsys,
 }
 
 /// In the order in which they are tried.
-static BUILT_IN: LazyLock<[(Family, Dialect); 5]> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<[(Family, Dialect); 7]> = LazyLock::new(|| {
     [
         (Family::Torch, include_str!("../../dialects/torch.toml")),
         (Family::Clang, include_str!("../../dialects/clang.toml")),
         (Family::Xla, include_str!("../../dialects/xla.toml")),
         (Family::Flex, include_str!("../../dialects/flex.toml")),
         (Family::Generic, include_str!("../../dialects/generic.toml")),
+        // Never recognised: their formats name them, and give the kinds.
+        (Family::Rocprof, "name = 'rocprof'"),
+        (Family::Nsys, "name = 'nsys'"),
     ]
     .map(|(family, text)| (family, Dialect::parse(text).expect("built-in dialects are tested")))
 });

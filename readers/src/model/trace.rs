@@ -86,6 +86,13 @@ impl Trace {
         (0..self.nodes.len()).map(|index| self.event(EventId::new(index)))
     }
 
+    /// For each record of the draft, the event that it became.
+    pub(crate) fn ids_by_position(&self) -> Vec<EventId> {
+        let mut ids = vec![EventId::new(0); self.nodes.len()];
+        self.events().for_each(|event| ids[event.position()] = event.id);
+        ids
+    }
+
     /// The events whose kind is `wanted`, in order.
     pub fn events_of(&self, wanted: impl Fn(Kind) -> bool) -> impl Iterator<Item = Event<'_>> {
         let matching = self.kinds.iter().enumerate().filter(move |(_, kind)| wanted(**kind));
