@@ -172,10 +172,9 @@ impl Rule {
         let name =
             section.kind.take().ok_or((place.clone(), "this [[rule]] has no `kind`".into()))?;
         let kind = Kind::from_name(name.get_ref()).ok_or_else(|| {
-            let kinds: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
             (
                 name.span(),
-                format!("unknown kind `{}`; the kinds are {}", name.get_ref(), kinds.join(", ")),
+                format!("unknown kind `{}`; the kinds are{}", name.get_ref(), Kind::NAMES),
             )
         })?;
         let under = section.under.take().map(|texts| Patterns::new(texts, section.ignore_case));

@@ -8,7 +8,7 @@ pub trait Simd: Copy {
     fn string_stop(self, text: &[u8], at: usize) -> usize;
 
     /// Runs an `#[inline(always)]` closure as a function of its own, with this instruction set.
-    /// With the whole scanner in one function, the optimiser does not finish.
+    /// Small functions keep their state in registers.
     fn apart<T>(self, work: impl FnOnce() -> T) -> T;
 }
 

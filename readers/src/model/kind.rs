@@ -10,8 +10,15 @@ macro_rules! kinds {
             /// In the order of their numbers.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
+            /// Each name after a space. Joining them at run time hangs the optimiser of LLVM 22.
+            pub const NAMES: &str = concat!($(" ", $name),*);
+
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name),* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
             }
         }
     };
@@ -44,10 +51,6 @@ kinds! {
 }
 
 impl Kind {
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name)
-    }
-
     /// Whether the device is busy during such an event.
     pub fn is_device_work(self) -> bool {
         self <= Self::Memset
