@@ -27,7 +27,8 @@ Examples:
   tracesql before=old.json after=new.json -r diff
 
 Formats, found from the content (gzip and zstd are undone first):
-  Trace Event JSON, as PyTorch, Clang's -ftime-trace, IBM's AIU runtime and Chrome write it";
+  Trace Event JSON, as PyTorch, Clang's -ftime-trace, IBM's AIU runtime and Chrome write it
+  Ninja's .ninja_log";
 
 /// SQL over performance traces.
 ///

@@ -15,7 +15,7 @@ pub struct Format {
 }
 
 /// In the order in which they are tried.
-static FORMATS: &[&Format] = &[&trace_event::FORMAT];
+static FORMATS: &[&Format] = &[&trace_event::FORMAT, &crate::ninja::FORMAT];
 
 impl Format {
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {

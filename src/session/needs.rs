@@ -35,6 +35,11 @@ const NEEDS: &[(&str, Feature, &str)] = &[
         Feature::Compilation,
         "no trace is Clang's; compile with -ftime-trace and attach the build folder",
     ),
+    (
+        "build_steps",
+        Feature::BuildSteps,
+        "no .ninja_log is attached; build with Ninja and attach the build folder",
+    ),
 ];
 
 /// The hint for the first of `needs` that `features` lack.

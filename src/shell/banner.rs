@@ -14,6 +14,23 @@ use crate::sources::Source;
 const SUGGESTIONS: &[(Option<Feature>, &str)] = &[
     (None, ".report summary"),
     (
+        Some(Feature::DeviceWork),
+        "SELECT kernel_name(name), count, total_us FROM kernel_summary ORDER BY 3 DESC LIMIT 10;",
+    ),
+    (
+        Some(Feature::Shapes),
+        "SELECT m, n, k, dtype, count(*), avg(tflops_per_s) FROM gemms GROUP BY ALL;",
+    ),
+    (Some(Feature::DeviceWork), "FROM gpu_timeline;"),
+    (
+        Some(Feature::Compilation),
+        "SELECT pattern, outermost_ms, own_ms FROM template_groups ORDER BY 2 DESC LIMIT 10;",
+    ),
+    (
+        Some(Feature::Compilation),
+        "SELECT header, unit_count, outermost_ms FROM headers ORDER BY 3 DESC LIMIT 10;",
+    ),
+    (
         None,
         "SELECT name, count(*), sum(self_dur) / 1e6 AS ms FROM events GROUP BY 1 ORDER BY ms DESC;",
     ),

@@ -256,6 +256,24 @@ impl<S: Send + Sync + 'static> Define<S> {
         )
     }
 
+    /// For text that is costly to make, and the same for rows of one key.
+    pub fn keyed_text(
+        self,
+        name: &'static str,
+        doc: &'static str,
+        key: fn(&Row<'_, S>) -> Option<u32>,
+        make: fn(&Row<'_, S>, u32) -> String,
+    ) -> Self {
+        let build: BuildFn = Box::new(move |part, rows| {
+            let mut texts = foldhash::HashMap::default();
+            for row in part.rows(rows)? {
+                key(&row).map(|key| texts.entry(key).or_insert_with(|| make(&row, key)));
+            }
+            arrays::shared_text(part.rows(rows)?.map(|row| Some(texts[&key(&row)?].as_str())))
+        });
+        self.column(name, doc, DataType::Utf8View, build)
+    }
+
     pub fn source_value<T: Plain + Copy>(
         self,
         name: &'static str,

@@ -2,12 +2,15 @@
 //! `scan` serve any of them to DataFusion, a file at a time.
 
 mod arrays;
+mod clang;
 mod core;
 mod definition;
 mod filter;
 mod functions;
+mod gpu;
 mod provider;
 mod scan;
+mod stacks;
 
 use std::sync::{Arc, LazyLock};
 
@@ -17,5 +20,7 @@ pub(crate) use provider::TraceTable;
 pub(crate) use scan::count_scans;
 
 /// All of them, `events` first. A name that starts with `_` is private to the library of views.
-pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> =
-    LazyLock::new(|| core::tables().into_iter().map(Arc::new).collect());
+pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
+    let topics = [core::tables(), gpu::tables(), clang::tables(), vec![stacks::table()]];
+    topics.into_iter().flatten().map(Arc::new).collect()
+});

@@ -64,6 +64,20 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// The text without white space outside strings; `None` unless the value is known.
+    pub fn compact(self) -> Option<String> {
+        let (mut compact, mut at) = (Vec::with_capacity(self.0.len()), 0);
+        while let Some(&byte) = self.0.get(at) {
+            let end =
+                if byte == b'"' { scan::string(Portable, self.0, at, &mut false)? } else { at + 1 };
+            if !scan::is_space(byte) {
+                compact.extend(&self.0[at..end]);
+            }
+            at = end;
+        }
+        String::from_utf8(compact).ok().filter(|_| self.is_known())
+    }
+
     /// A whole number, quoted or not. Writers that hold all numbers as floats spell it `7.0`.
     #[inline(always)]
     pub fn integer(self) -> Option<i64> {

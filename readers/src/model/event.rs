@@ -208,6 +208,11 @@ impl<'a> Event<'a> {
         self.trace.args.get(self.record().args).get(key)
     }
 
+    /// The JSON text of a member of `args`, without spaces between its items.
+    pub fn compact_arg(self, key: &str) -> Option<String> {
+        self.arg(key).compact()
+    }
+
     /// A member of `args` that is a whole number, quoted or not.
     pub fn integer_arg(self, key: &str) -> Option<i64> {
         self.arg(key).integer()

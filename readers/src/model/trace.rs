@@ -58,6 +58,7 @@ pub struct Trace {
     /// By event.
     pub kinds: Vec<Kind>,
     pub counters: Vec<Counter>,
+    pub build_steps: Vec<crate::BuildStep>,
     /// All but `dangling_flow`, which comes with the flows when they are asked for.
     pub problems: Vec<Problem>,
     pub(crate) strings: Strings,
@@ -151,6 +152,7 @@ impl Trace {
             + size_of_val(&*self.labels)
             + size_of_val(&*self.kinds)
             + size_of_val(&*self.counters)
+            + size_of_val(&*self.build_steps)
             + size_of_val(&*self.threads)
             + size_of_val(&*self.records)
             + size_of_val(&*self.nodes)

@@ -12,6 +12,7 @@ pub enum Feature {
     Modules,
     Allocations,
     Compilation,
+    BuildSteps,
 }
 
 /// A set of features.

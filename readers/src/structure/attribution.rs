@@ -1,0 +1,198 @@
+//! Whom device work belongs to: the ops, module calls and steps around its launch.
+
+use foldhash::HashMap;
+
+use super::holding::Sweep;
+use super::{BusyTime, for_each_held};
+use crate::Family;
+use crate::model::{Event, EventId, Kind, Trace};
+
+/// A host event, and the device work that it caused.
+#[derive(Clone, Copy, Debug)]
+pub struct Cause {
+    pub id: EventId,
+    /// The pieces of work of which it is the innermost cause of its sort.
+    pub own_count: u32,
+    /// Their busy time.
+    pub own_busy: Option<i64>,
+    /// The busy time of all work whose launch it holds.
+    pub busy: Option<i64>,
+}
+
+#[derive(Debug)]
+pub struct Modules {
+    pub calls: Vec<Cause>,
+    /// By call: whether it is inside no other call of its class.
+    pub is_outermost: Vec<bool>,
+    /// By piece of [`Trace::work`]: the innermost call.
+    pub of_work: Vec<Option<EventId>>,
+}
+
+/// `Linear` for `nn.Module: Linear_12`.
+pub fn module_class(name: &str) -> Option<&str> {
+    let instance = name.strip_prefix("nn.Module: ")?;
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    Some(
+        instance
+            .rsplit_once('_')
+            .filter(|(_, number)| is_number(number))
+            .map_or(instance, |(class, _)| class),
+    )
+}
+
+/// 7 for `ProfilerStep#7`.
+pub fn step_number(name: &str) -> Option<i64> {
+    name.strip_prefix("ProfilerStep#")?.parse().ok()
+}
+
+pub(super) fn ops(trace: &Trace) -> Vec<Cause> {
+    let ops: Vec<_> = trace.events_of(|kind| kind == Kind::Op).map(|op| op.id).collect();
+    let of_work: Vec<_> =
+        trace.work().iter().map(|&work| Some(trace.event(work).op()?.id)).collect();
+    let mut causes = causes(trace, &ops, &of_work);
+    if trace.info.family == Family::Xla {
+        // There an op is the run of an instruction on the device, and holds no launches.
+        causes.iter_mut().for_each(|cause| cause.busy = cause.own_busy);
+    }
+    causes
+}
+
+pub(super) fn modules(trace: &Trace) -> Modules {
+    let classes = trace.per_label(module_class);
+    let class = |event: Event<'_>| {
+        (event.kind() == Kind::Python).then(|| classes[event.label_index()]).flatten()
+    };
+    let calls: Vec<_> =
+        trace.events().filter(|&event| class(event).is_some()).map(|call| call.id).collect();
+    let mut of_launch = HashMap::default();
+    if !calls.is_empty() {
+        for_each_held(
+            trace,
+            |event| class(event).is_some(),
+            |kind| kind == Kind::Runtime,
+            |launch, call| of_launch.extend(call.map(|call| (launch.id, call))),
+        );
+    }
+    let of_work: Vec<_> = trace
+        .work()
+        .iter()
+        .map(|&work| of_launch.get(&trace.event(work).launch()?.id).copied())
+        .collect();
+    let mut covered_until = HashMap::default();
+    let is_outermost = |&call: &EventId| {
+        let call = trace.event(call);
+        let until = covered_until.entry(class(call)).or_insert(None);
+        let is_outermost = *until < Some(call.id);
+        *until = (*until).max(Some(call.last_descendant()));
+        is_outermost
+    };
+    Modules {
+        is_outermost: calls.iter().map(is_outermost).collect(),
+        calls: causes(trace, &calls, &of_work),
+        of_work,
+    }
+}
+
+/// By piece of work: the step in which its launch starts, on any thread of the process.
+pub(super) fn steps_of_work(trace: &Trace) -> Vec<Option<EventId>> {
+    let mut steps: Vec<_> = trace.steps().collect();
+    steps.sort_by_key(|step| (step.pid(), step.ts(), std::cmp::Reverse(step.end())));
+    let launch = |(index, &work): (usize, &EventId)| {
+        trace.event(work).launch().map(|launch| (launch.pid(), launch.ts(), index))
+    };
+    let mut launches: Vec<_> = trace.work().iter().enumerate().filter_map(launch).collect();
+    launches.sort();
+    let mut of_work = vec![None; trace.work().len()];
+    for of_process in launches.chunk_by(|a, b| a.0 == b.0) {
+        let pid = of_process[0].0;
+        let from_process = &steps[steps.partition_point(|step| step.pid() < pid)..];
+        let mut sweep =
+            Sweep::new(from_process.iter().copied().take_while(|step| step.pid() == pid));
+        for &(_, ts, index) in of_process {
+            of_work[index] = sweep.innermost(ts, ts.saturating_add(1));
+        }
+    }
+    of_work
+}
+
+/// `holders` are in order, and `of_work` gives the innermost one for each piece of work.
+fn causes(trace: &Trace, holders: &[EventId], of_work: &[Option<EventId>]) -> Vec<Cause> {
+    let mut launched = Launched::new(trace);
+    let cause = |&id: &EventId| Cause {
+        id,
+        own_count: 0,
+        own_busy: None,
+        busy: launched.busy_within(trace.event(id)),
+    };
+    let mut causes: Vec<_> = holders.iter().map(cause).collect();
+
+    let owned = |(holder, &work): (&Option<EventId>, &EventId)| {
+        Some(((*holder)?, trace.event(work).ts(), trace.event(work).dur()))
+    };
+    let mut owned: Vec<_> = of_work.iter().zip(trace.work()).filter_map(owned).collect();
+    owned.sort();
+    for of_holder in owned.chunk_by(|a, b| a.0 == b.0) {
+        if let Ok(index) = holders.binary_search(&of_holder[0].0) {
+            let mut timed =
+                of_holder.iter().filter_map(|&(_, ts, dur)| Some((ts, ts + dur?))).peekable();
+            causes[index].own_count = of_holder.len() as u32;
+            causes[index].own_busy =
+                timed.peek().is_some().then(|| timed.collect::<BusyTime>().total());
+        }
+    }
+    causes
+}
+
+/// Timed device work in the order of its launches, so that what a host event holds is one stretch.
+struct Launched {
+    /// The lane and the start of each launch.
+    launches: Vec<(u32, i64)>,
+    intervals: Vec<(i64, i64)>,
+    /// Up to each place: the sum of the durations, and how often work started before the last ended.
+    totals: Vec<(i128, u32)>,
+    /// Nested ops often hold the same stretch.
+    last: (std::ops::Range<usize>, i64),
+    /// Holders come in order, so the search for the next starts here.
+    start: usize,
+}
+
+impl Launched {
+    fn new(trace: &Trace) -> Self {
+        let timed = |&work: &EventId| {
+            let (work, launch) = (trace.event(work), trace.event(work).launch()?);
+            Some(((launch.thread().lane, launch.ts()), (work.ts(), work.ts() + work.dur()?)))
+        };
+        let mut work: Vec<_> = trace.work().iter().filter_map(timed).collect();
+        work.sort();
+        let (launches, intervals): (Vec<_>, Vec<_>) = work.into_iter().unzip();
+        let mut totals = vec![(0, 0)];
+        let (mut sum, mut overlaps, mut last_end) = (0, 0, i64::MIN);
+        for &(start, end) in &intervals {
+            (sum, overlaps, last_end) =
+                (sum + i128::from(end - start), overlaps + u32::from(start < last_end), end);
+            totals.push((sum, overlaps));
+        }
+        Self { launches, intervals, totals, last: (0..0, 0), start: 0 }
+    }
+
+    fn busy_within(&mut self, holder: Event<'_>) -> Option<i64> {
+        let lane = holder.thread().lane;
+        self.start += self.launches[self.start..]
+            .iter()
+            .take_while(|&&launch| launch < (lane, holder.ts()))
+            .count();
+        let from_start = &self.launches[self.start..];
+        from_start.first().filter(|&&first| first < (lane, holder.end()))?;
+        let held = self.start
+            ..self.start + from_start.partition_point(|&launch| launch < (lane, holder.end()));
+        if self.totals[held.start + 1].1 == self.totals[held.end].1 {
+            return (self.totals[held.end].0 - self.totals[held.start].0).try_into().ok();
+        }
+        if self.last.0 != held {
+            let mut intervals = self.intervals[held.clone()].to_vec();
+            intervals.sort();
+            self.last = (held, intervals.into_iter().collect::<BusyTime>().total());
+        }
+        Some(self.last.1)
+    }
+}

@@ -1,0 +1,265 @@
+//! Finds the iterations of a loop from the names of its kernels alone, in O(n log n).
+//! `docs/dialects.md` explains the two methods and their limits.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use crate::Family;
+use crate::model::{Event, EventId, Kind, Trace};
+
+/// Shorter periods are layers, or chance.
+const LEAST_ANCHOR_PERIOD: usize = 8;
+const LEAST_SCORE: usize = 10;
+const MOST_ANCHORS: usize = 16;
+/// An iteration may differ from the typical one in one kernel out of this many.
+const TOLERANCE: usize = 20;
+
+/// A kernel that belongs to a whole iteration.
+#[derive(Clone, Copy, Debug)]
+pub struct IterationKernel {
+    pub id: EventId,
+    /// From 1 on each device.
+    pub iteration: u32,
+    /// The kernels by which its iteration differs from the typical one.
+    pub differing_count: u32,
+    /// Whether the next iteration follows with no kernel left out.
+    pub is_followed: bool,
+}
+
+pub fn iteration_kernels(trace: &Trace) -> Vec<IterationKernel> {
+    let is_timed_kernel = |event: &Event<'_>| event.kind() == Kind::Kernel && event.dur().is_some();
+    let mut kernels: Vec<_> =
+        trace.work().iter().map(|&work| trace.event(work)).filter(is_timed_kernel).collect();
+    kernels.sort_by_key(|kernel| kernel.device());
+    let mut found = Vec::new();
+    for kernels in kernels.chunk_by_mut(|a, b| a.device() == b.device()) {
+        // The order of launch is steady where streams interleave.
+        let by_launch = kernels.iter().all(|kernel| kernel.correlation().is_some());
+        kernels.sort_by_cached_key(|kernel| {
+            (kernel.correlation().filter(|_| by_launch), kernel.ts(), kernel.position())
+        });
+        let mut numbers = HashMap::default();
+        let number = |kernel: &Event<'_>| {
+            let next = numbers.len();
+            *numbers.entry(kernel.label().name).or_insert(next)
+        };
+        let names: Vec<_> = kernels.iter().map(number).collect();
+        let iterations = detect(&names, trace.info.family == Family::Torch);
+        for (index, (range, distance)) in iterations.iter().enumerate() {
+            let is_followed =
+                iterations.get(index + 1).is_some_and(|(next, _)| next.start == range.end);
+            let (iteration, differing_count) = (index as u32 + 1, *distance as u32);
+            found.extend(kernels[range.clone()].iter().map(|kernel| IterationKernel {
+                id: kernel.id,
+                iteration,
+                differing_count,
+                is_followed,
+            }));
+        }
+    }
+    found
+}
+
+/// The places of an iteration's kernels, and its distance from the typical one.
+type Iteration = (Range<usize>, usize);
+
+struct Candidate {
+    period: usize,
+    iterations: Vec<Iteration>,
+    /// The number of kernels that it explains.
+    score: usize,
+}
+
+impl Candidate {
+    fn end(&self) -> usize {
+        self.iterations.last().map_or(0, |(range, _)| range.end)
+    }
+}
+
+/// Names are numbered from 0 as they first appear. Names cannot tell a partial first iteration from
+/// a partial last one; with `ends_whole`, the profiler is known to wait for the device as it stops.
+fn detect(names: &[usize], ends_whole: bool) -> Vec<Iteration> {
+    let Some(best) = best_candidate(names) else { return Vec::new() };
+    let tail = names.len() - best.end();
+    let skipped = best.iterations[0].0.start + tail;
+    if ends_whole
+        && tail > 0
+        && let Some(shifted) = best_candidate(&names[skipped..])
+        && shifted.iterations.len() == best.iterations.len()
+        && skipped + shifted.end() == names.len()
+    {
+        return shifted
+            .iterations
+            .into_iter()
+            .map(|(range, distance)| (range.start + skipped..range.end + skipped, distance))
+            .collect();
+    }
+    best.iterations
+}
+
+fn best_candidate(names: &[usize]) -> Option<Candidate> {
+    let candidates = exact(names)
+        .into_iter()
+        .chain(anchors(names).into_iter().filter_map(|places| anchored(names, &places)));
+    let is_good = |candidate: &Candidate| {
+        candidate.iterations.len() >= 2 && candidate.score >= LEAST_SCORE.max(names.len() / 2)
+    };
+    candidates
+        .filter(is_good)
+        .min_by_key(|candidate| (std::cmp::Reverse(candidate.score), candidate.period))
+}
+
+/// The longest suffix that repeats exactly. Being the longest, it passes over layers.
+fn exact(names: &[usize]) -> Option<Candidate> {
+    let backwards = |place: usize| names[names.len() - 1 - place];
+    // For each length, the longest end of that suffix which is also its beginning.
+    let mut borders = vec![0; names.len() + 1];
+    for length in 2..=names.len() {
+        let mut border = borders[length - 1];
+        while border > 0 && backwards(border) != backwards(length - 1) {
+            border = borders[border];
+        }
+        borders[length] = border + usize::from(backwards(border) == backwards(length - 1));
+    }
+    let length = (2..=names.len()).rfind(|&length| 2 * borders[length] >= length)?;
+    let (period, start) = (length - borders[length], names.len() - length);
+    let iterations = (0..length / period)
+        .map(|index| (start + index * period..start + (index + 1) * period, 0))
+        .collect();
+    Some(Candidate { period, iterations, score: length })
+}
+
+/// The places of the rarest names that recur at a steady distance through much of the sequence.
+fn anchors(names: &[usize]) -> Vec<Vec<usize>> {
+    let mut places = vec![Vec::new(); names.iter().max().map_or(0, |last| last + 1)];
+    names.iter().enumerate().for_each(|(place, &name)| places[name].push(place));
+    places.retain(|places| places.len() >= 2);
+    places.sort_by_key(|places| (places.len(), places[0]));
+    let mut tried = HashSet::default();
+    let is_promising = |places: &Vec<usize>| {
+        let mut gaps: Vec<_> = places.array_windows().map(|[a, b]| b - a).collect();
+        let median = *gaps.select_nth_unstable((places.len() - 2) / 2).1;
+        let steady = gaps.iter().filter(|gap| gap.abs_diff(median) <= median / TOLERANCE).count();
+        median >= LEAST_ANCHOR_PERIOD
+            && 2 * median * (steady + 2) >= names.len()
+            && tried.insert((places.len(), median))
+    };
+    places.into_iter().filter(is_promising).take(MOST_ANCHORS).collect()
+}
+
+/// The names of the typical lap with their counts, in no order.
+struct Bag {
+    counts: Vec<isize>,
+    size: usize,
+}
+
+impl Bag {
+    /// The kernels of `stretch` that do not fit in.
+    fn surplus(&mut self, stretch: &[usize]) -> usize {
+        let take = |&&name: &&usize| {
+            self.counts[name] -= 1;
+            self.counts[name] < 0
+        };
+        let surplus = stretch.iter().filter(take).count();
+        stretch.iter().for_each(|&name| self.counts[name] += 1);
+        surplus
+    }
+
+    /// The distance of `stretch`, if it matches: a kernel added, lost or replaced counts 1.
+    fn matching(&mut self, stretch: &[usize]) -> Option<usize> {
+        Some(self.size.saturating_sub(stretch.len()) + self.surplus(stretch))
+            .filter(|&distance| distance <= self.size / TOLERANCE)
+    }
+}
+
+/// Cuts the sequence near each occurrence of an anchor, which allows for iterations that differ.
+fn anchored(names: &[usize], anchors: &[usize]) -> Option<Candidate> {
+    let laps: Vec<_> = anchors.array_windows().map(|&[start, end]| &names[start..end]).collect();
+    // A sum of hashes is the same in any order.
+    let fingerprint = |lap: &&[usize]| {
+        (
+            lap.len(),
+            lap.iter().map(|name| FixedState::default().hash_one(name)).fold(0, u64::wrapping_add),
+        )
+    };
+    let fingerprints: Vec<_> = laps.iter().map(fingerprint).collect();
+    let mut frequency = HashMap::<_, usize>::default();
+    fingerprints.iter().for_each(|fingerprint| *frequency.entry(fingerprint).or_default() += 1);
+    let typical = laps[(0..laps.len()).max_by_key(|&lap| frequency[&fingerprints[lap]])?];
+    let period = typical.len();
+    let mut bag = Bag { counts: vec![0; names.iter().max()? + 1], size: period };
+    typical.iter().for_each(|&name| bag.counts[name] += 1);
+
+    // How far before its anchor an iteration starts.
+    let lead = if anchors[0] < period && bag.surplus(&names[..anchors[0]]) == 0 {
+        anchors[0]
+    } else {
+        let before = &names[..anchors[laps.iter().position(|lap| bag.matching(lap).is_some())?]];
+        before.iter().rev().zip(typical[1..].iter().rev()).take_while(|(a, b)| a == b).count()
+    };
+    let mut cuts: Vec<_> = anchors.iter().filter_map(|anchor| anchor.checked_sub(lead)).collect();
+    cuts.push(names.len().min(cuts.last()? + period));
+    let iteration = |&[start, end]: &[usize; 2]| {
+        [end, end.min(start + period)]
+            .into_iter()
+            .find_map(|end| Some((start..end, bag.matching(&names[start..end])?)))
+    };
+    let mut candidate = Candidate {
+        period,
+        iterations: cuts.array_windows().filter_map(iteration).collect(),
+        score: 0,
+    };
+
+    // The layers of a single pass are followed by other kernels; a loop that was cut off is not.
+    let tail = &names[candidate.end()..];
+    let surplus = Some(bag.surplus(tail))
+        .filter(|&surplus| surplus <= period / 100 + tail.len() / TOLERANCE)?;
+    candidate.score =
+        candidate.iterations.iter().map(|(range, distance)| range.len() - distance).sum::<usize>()
+            + tail.len()
+            - surplus;
+    Some(candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two kernels, four layers of five, and two more.
+    fn pass() -> Vec<usize> {
+        [&[0, 1][..], &[2, 3, 4, 5, 6].repeat(4), &[7, 8]].concat()
+    }
+
+    #[test]
+    fn a_loop_is_found_between_a_warm_up_and_a_cut() {
+        let names = [&[9, 10, 11][..], &pass().repeat(3), &pass()[..9]].concat();
+        assert_eq!(detect(&names, false), [(3..27, 0), (27..51, 0), (51..75, 0)]);
+    }
+
+    #[test]
+    fn a_partial_first_iteration_is_left_out_where_the_end_is_whole() {
+        let names = [&pass()[15..], &pass().repeat(3)].concat();
+        assert_eq!(detect(&names, true), [(9..33, 0), (33..57, 0), (57..81, 0)]);
+    }
+
+    #[test]
+    fn iterations_may_differ_a_little() {
+        let mut names = pass().repeat(5);
+        names[30] = 9;
+        names.insert(80, 10);
+        assert_eq!(
+            detect(&names, false),
+            [(0..24, 0), (24..48, 1), (48..72, 0), (72..97, 1), (97..121, 0)]
+        );
+    }
+
+    #[test]
+    fn the_layers_of_one_pass_are_no_iterations() {
+        let layers = (2..12).collect::<Vec<_>>().repeat(6);
+        assert_eq!(detect(&[&[0, 1][..], &layers, &[12, 13, 14]].concat(), false), []);
+        assert_eq!(detect(&[], true), []);
+    }
+}
