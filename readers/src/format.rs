@@ -2,7 +2,7 @@
 
 use crate::input::Head;
 use crate::problem::{Code, ReadError, Result};
-use crate::{DecodeOptions, Input, Trace, trace_event};
+use crate::{DecodeOptions, Input, Trace, native, protobuf, trace_event, xplane};
 
 /// A file format and its reader.
 #[derive(Debug)]
@@ -15,7 +15,8 @@ pub struct Format {
 }
 
 /// In the order in which they are tried.
-static FORMATS: &[&Format] = &[&trace_event::FORMAT, &crate::ninja::FORMAT];
+static FORMATS: &[&Format] =
+    &[&native::rocprof::FORMAT, &trace_event::FORMAT, &xplane::FORMAT, &native::nsys::FORMAT, &ninja::FORMAT];
 
 impl Format {
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {
@@ -55,7 +56,9 @@ fn refusal(input: &Input, head: &Head) -> ReadError {
         "a Git LFS pointer; fetch the file with `git lfs pull`"
     } else if text.starts_with(b"NVIDIA Tegra Profiler") || extension == Some("nsys-rep") {
         "an Nsight Systems report, a closed format; export it with `nsys export --type sqlite FILE`"
-    } else if matches!(extension, Some("pftrace" | "perfetto-trace")) {
+    } else if matches!(extension, Some("pftrace" | "perfetto-trace"))
+        || protobuf::opens_like_perfetto(&head.bytes)
+    {
         "a Perfetto protobuf; convert it with `traceconv json FILE trace.json`"
     } else if text.starts_with(b"PK\x03\x04") || text.get(257..262) == Some(b"ustar") {
         "an archive; unpack it and attach the folder"

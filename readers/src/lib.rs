@@ -10,11 +10,17 @@ mod input;
 mod json;
 mod model;
 mod ninja;
+mod native;
 mod options;
 mod problem;
+mod protobuf;
 mod sheet;
 pub mod structure;
+#[cfg(test)]
+mod testing;
 mod trace_event;
+pub mod xla;
+mod xplane;
 
 pub use dialect::{Dialect, DialectError, Family};
 pub use format::{Format, identify, looks_like_torch};

@@ -57,6 +57,10 @@ codes! {
     Overlap "overlap" Note "a slice starts inside another and ends after it; neither is the other's parent",
     DanglingFlow "dangling_flow" Note "a flow record has no partner, or no event to bind to",
     UnsupportedPhase "unsupported_phase" Note "records of a phase that has no table are ignored",
+    UnmodelledGemm "unmodelled_gemm" Note "a run of a ragged or scaled dot, a fusion of several dots or an unknown library GEMM has no row in gemms",
+    NoHlo "no_hlo" Hint "the file lacks the HLO of instructions that ran, so their shapes and FLOPs are unknown; JAX keeps it in the .xplane.pb, not in the JSON beside it",
+    CommandBuffer "command_buffer" Hint "a kernel replayed from a command buffer cannot be tied to its instruction; record with XLA_FLAGS=--xla_gpu_enable_command_buffer=",
+    ProfilerMessage "profiler_message" Hint "the profiler left an error or a warning in the file",
     Truncated "truncated" Warning "the file ends early and its whole records are kept; copy or record it again for the rest",
     TrailingData "trailing_data" Warning "data after the end of the trace is not read; split the file if it holds several traces",
     BadString "bad_string" Warning "a string with a raw control character, an invalid escape or broken Unicode was repaired",
@@ -69,10 +73,12 @@ codes! {
     UnmatchedEnd "unmatched_end" Warning "an end without a begin is skipped",
     UnclosedBegin "unclosed_begin" Warning "a begin has no end; dur is NULL",
     BadCounter "bad_counter" Warning "a counter value that is not a number is skipped",
+    BadHlo "bad_hlo" Warning "the HLO of a program does not decode; its events are kept, without shapes and FLOPs",
     EmptyFile "empty_file" Error "the file holds nothing but white space; check that the profiler finished",
     NotATrace "not_a_trace" Error "the file is in no format that tracesql reads",
     BadGzip "bad_gzip" Error "the compressed data is damaged, so any byte may be wrong; copy the file again",
     BadCsv "bad_csv" Error "a table lacks a column or has a damaged row",
+    BadDatabase "bad_database" Error "the SQLite database is cut or damaged; copy or export it again",
     NoEvents "no_events" Error "no record has a usable time",
     TooLarge "too_large" Error "the file is past a limit on size",
     Changed "changed" Error "the file changed while it was in use; run the query again once it is complete (.reload in the shell)",
@@ -94,6 +100,15 @@ pub struct Problem {
 impl Problem {
     pub fn new(code: Code, first_offset: Option<u64>) -> Self {
         Self { code, count: 1, first_offset, message: code.cause().into() }
+    }
+
+    /// For a reader that knows more than [`Code::cause`] says.
+    pub(crate) fn saying(
+        code: Code,
+        first_offset: Option<u64>,
+        message: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { code, count: 1, first_offset, message: message.into() }
     }
 }
 

@@ -10,7 +10,7 @@ pub(crate) use threads::lanes_of_tracks;
 use crate::dialect::{Classifier, Subject};
 use crate::model::{Draft, Kind, Trace};
 use crate::problem::{Code, Problem, ReadError, Result};
-use crate::{DecodeOptions, Family};
+use crate::{DecodeOptions, Family, xla};
 
 /// What a reader knows of its draft beyond the records.
 pub(crate) enum Source<'a> {
@@ -19,6 +19,8 @@ pub(crate) enum Source<'a> {
     /// The format says what each record is and where it ran: `kinds` goes by record, and the
     /// records' links hold their device and stream. Only a user's dialect overrides a kind.
     Native { family: Family, kinds: Vec<Kind>, in_file_order: bool },
+    /// The dialect is XLA's, and the file holds the HLO of these programs.
+    Xplane(&'a xla::Programs<'a>),
 }
 
 pub(crate) fn assemble(
@@ -32,12 +34,13 @@ pub(crate) fn assemble(
             "the file has over 2 billion events; record fewer steps",
         ));
     }
-    let threads = threads::resolve(&mut draft);
+    let mut threads = threads::resolve(&mut draft);
     let (header_keys, known_family, known_kinds, in_file_order) = match source {
         Source::TraceEvent { header_keys } => (&header_keys[..], None, &[][..], false),
         Source::Native { family, kinds, in_file_order } => {
             (&[][..], Some(*family), &kinds[..], *in_file_order)
         }
+        Source::Xplane(_) => (&[][..], Some(Family::Xla), &[][..], false),
     };
     let subject = Subject { draft: &draft, threads: &threads, header_keys };
     let family = known_family.unwrap_or_else(|| Family::recognize(&subject));
@@ -57,6 +60,10 @@ pub(crate) fn assemble(
     if known_kinds.is_empty() {
         placement::place(&mut draft, &threads, &mut kinds);
     }
+    let programs = if let Source::Xplane(programs) = source { Some(*programs) } else { None };
+    let hlo_runs = (family == Family::Xla)
+        .then(|| xla::add_runs(&mut draft, &mut threads, &mut kinds, programs, options))
+        .transpose()?;
     options.checkpoint(draft.peak_bytes())?;
     let mut forest = nest::nest(&draft, &threads, &kinds, in_file_order, &options.workers);
     classifier.refine(&draft, &forest.nodes, &mut forest.kinds);
@@ -84,6 +91,9 @@ pub(crate) fn assemble(
     };
     options.checkpoint(0)?;
     links::link_device_work(&mut trace);
+    if let Some(runs) = hlo_runs {
+        runs.attach(&mut trace);
+    }
     trace.info.features = crate::structure::features::find(&trace);
     Ok(trace)
 }

@@ -128,7 +128,9 @@ impl<'a> Classifier<'a> {
         record: &Record,
         is_under: impl Fn(usize) -> bool,
     ) -> Option<&Rule> {
-        let candidates = &self.candidates[self.choices[record.label.index()].candidates.clone()];
+        // The op events of XLA are added later, and no rule applies to them.
+        let choice = self.choices.get(record.label.index())?;
+        let candidates = &self.candidates[choice.candidates.clone()];
         candidates.iter().find_map(|&index| {
             let (rule, tracks) = &self.rules[index];
             ((rule.under.is_none() || is_under(index))

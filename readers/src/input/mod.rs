@@ -2,6 +2,7 @@
 
 mod compression;
 mod text;
+mod whole;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 
 use crate::{Code, DecodeOptions, ReadError};
 pub(crate) use text::{Head, Text};
+pub(crate) use whole::PlainFile;
 
 /// Something to read, any number of times. It holds no file open, unless it came from a pipe.
 #[derive(Clone, Debug)]

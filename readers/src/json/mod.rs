@@ -6,8 +6,10 @@ pub mod repair;
 pub mod scan;
 pub mod simd;
 mod value;
+mod write;
 
 pub use value::{Json, overlay};
+pub use write::ObjectWriter;
 
 /// A record nested deeper than this does not parse.
 pub const MAX_DEPTH: u32 = 128;

@@ -73,6 +73,7 @@ pub struct Trace {
     pub(crate) links: Vec<Link>,
     pub(crate) args: ArgsStore,
     pub(crate) flow_marks: Vec<FlowMark>,
+    pub(crate) hlo: crate::xla::Hlo,
     pub(crate) derived: Derived,
 }
 
@@ -149,6 +150,7 @@ impl Trace {
         size_of::<Self>()
             + self.strings.heap_bytes()
             + self.args.heap_bytes()
+            + self.hlo.heap_bytes()
             + size_of_val(&*self.labels)
             + size_of_val(&*self.kinds)
             + size_of_val(&*self.counters)
