@@ -15,6 +15,7 @@ use crate::session::{Engine, Parameter, Settings};
 use crate::shell::reports::Report;
 use crate::shell::{Failure, Shell, help, print};
 use crate::sources::Argument;
+use crate::sources::ceilings::{Choice, ChosenDevice, Roof, compute_fraction};
 
 /// Planning a deep query recurses far, in a debug build above all.
 const STACK_BYTES: usize = 16 << 20;
@@ -28,7 +29,10 @@ Examples:
 
 Formats, found from the content (gzip and zstd are undone first):
   Trace Event JSON, as PyTorch, Clang's -ftime-trace, IBM's AIU runtime and Chrome write it
-  Ninja's .ninja_log";
+  JAX and XLA profiles (.xplane.pb), rocprofv3 JSON, and SQLite exports of Nsight Systems
+  Ninja's .ninja_log
+  Workload folders of rocprofiler-compute (Omniperf), with their hardware counters
+  Benchmark reports of TileOPs";
 
 /// SQL over performance traces.
 ///
@@ -61,6 +65,16 @@ struct Arguments {
     /// In CSV and TSV, put no ' before text that a spreadsheet would run as a formula
     #[arg(long)]
     verbatim: bool,
+    /// Roofline ceilings: a name from `devices`, a YAML profile, a roofline.csv, or the number of a
+    /// GPU in the workload's own [default: by the trace]
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<PathBuf>,
+    /// Hold every point of the roofline to one compute peak, such as bf16 or vector:fp32
+    #[arg(long, value_name = "[PIPE:]DTYPE")]
+    roof: Option<Roof>,
+    /// Multiply every compute peak by F, above 0 and at most 1, for a slice of a GPU
+    #[arg(long, value_name = "F", value_parser = compute_fraction)]
+    compute_frac: Option<f64>,
     /// Your own recognition and kind rules, tried before the built-in ones
     #[arg(long, value_name = "FILE")]
     dialect: Vec<PathBuf>,
@@ -155,6 +169,12 @@ fn open(arguments: &Arguments) -> Result<Shell> {
 
     let mut engine = Engine::new(&settings)?;
     engine.parameters = parameters;
+    let find_device = |choice| ChosenDevice::find(choice, &engine.store.inputs);
+    engine.store.ceilings.choose(Choice {
+        device: arguments.device.as_deref().map(find_device).transpose()?,
+        roof: arguments.roof,
+        compute_fraction: arguments.compute_frac,
+    });
     traces.iter().try_for_each(|trace| engine.attach(trace))?;
     arguments.file.iter().for_each(|script| engine.store.inputs.add(script));
     // The first signal stops the work and lets it tidy up; a second one ends the process at once.

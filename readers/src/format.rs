@@ -2,7 +2,7 @@
 
 use crate::input::Head;
 use crate::problem::{Code, ReadError, Result};
-use crate::{DecodeOptions, Input, Trace, native, protobuf, trace_event, xplane};
+use crate::{DecodeOptions, Input, Trace, native, ninja, protobuf, rocprof_compute, tileops, trace_event, xplane};
 
 /// A file format and its reader.
 #[derive(Debug)]
@@ -15,8 +15,7 @@ pub struct Format {
 }
 
 /// In the order in which they are tried.
-static FORMATS: &[&Format] =
-    &[&native::rocprof::FORMAT, &trace_event::FORMAT, &xplane::FORMAT, &native::nsys::FORMAT, &ninja::FORMAT];
+static FORMATS: &[&Format] = &[&rocprof_compute::FORMAT, &native::rocprof::FORMAT, &trace_event::FORMAT, &xplane::FORMAT, &native::nsys::FORMAT, &ninja::FORMAT, &tileops::FORMAT];
 
 impl Format {
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {
@@ -38,6 +37,15 @@ pub fn identify(input: &Input) -> Result<&'static Format> {
         }
     }
     Err(refusal(input, &head))
+}
+
+/// As [`identify`], for a file that the user named: it is worth searching to its end for a report.
+pub fn identify_named(input: &Input) -> Result<&'static Format> {
+    identify(input).or_else(|error| {
+        let is_report = error.code() == Code::NotATrace
+            && tileops::has_title(input, &Head::read(input)?, u64::MAX)?;
+        if is_report { Ok(&tileops::FORMAT) } else { Err(error) }
+    })
 }
 
 /// Whether a file opens as PyTorch's profiler writes it: a guess for those who cannot wait.

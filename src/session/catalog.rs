@@ -18,7 +18,7 @@ use datafusion::prelude::SessionContext;
 use super::library::{self, VIEWS, View};
 use super::{file_tables, rewrite, statement};
 use crate::sources::{Attached, Store};
-use crate::tables::{TABLES, TraceTable};
+use crate::tables::{TABLES, TraceTable, ceilings};
 
 /// Built-in views of this prefix are hooks: the library sees the user's version of them.
 const HOOK_PREFIX: &str = "user_";
@@ -111,7 +111,7 @@ impl SchemaProvider for BuiltIn {
         }
         match library::view(name) {
             Some(view) => self.planned(view).await.map(Some),
-            None => Ok(None),
+            None => ceilings::table(name, &self.attached, &self.store),
         }
     }
 

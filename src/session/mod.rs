@@ -94,7 +94,7 @@ impl Engine {
     pub fn attach(&self, argument: &Argument) -> Result<()> {
         let sources = discover(argument)?;
         for source in sources.iter().filter(|source| source.format().is_some()) {
-            self.store.inputs.add(source.input.path());
+            source.files().iter().for_each(|file| self.store.inputs.add(file));
         }
         self.attached.add(sources);
         Ok(())

@@ -38,7 +38,20 @@ const NEEDS: &[(&str, Feature, &str)] = &[
     (
         "build_steps",
         Feature::BuildSteps,
-        "no .ninja_log is attached; build with Ninja and attach the build folder",
+        "no .ninja_log is attached; build with Ninja and attach the build folder"),
+        ("hw_counters",
+        Feature::HardwareCounters,
+        "no trace has hardware counters; attach the workload folder that `rocprof-compute profile` writes",
+    ),
+    (
+        "benchmarks",
+        Feature::Benchmarks,
+        "no trace is a benchmark report; attach the log of a TileOPs benchmark run",
+    ),
+    (
+        "costs",
+        Feature::Costs,
+        "no trace has FLOPs and bytes of device work; record the GPU with record_shapes=True, or attach a rocprofiler-compute workload or a TileOPs report",
     ),
 ];
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::reports::Report;
-use super::{Failure, Shell, help, print, tell};
+use super::{Failure, Shell, ceilings, help, print, tell};
 use crate::error::{Error, Result, nearest};
 use crate::output::Format;
 use crate::output::text::counted;
@@ -57,6 +57,9 @@ commands! {
     ".output [FILE]" "Write all results to FILE, which appears at the next .output or on leaving." output;
     ".param [NAME=VALUE]" "Set $NAME, or list the parameters." parameter;
     ".default NAME=VALUE" "Set $NAME unless it has a value, as from -p." default;
+    ".device [DEVICE]" "Take roofline ceilings from a built-in device, a profile or roofline.csv, or GPU number N; auto undoes it." ceilings::device;
+    ".roof [ROOF]" "Hold every point to one compute peak, such as bf16 or vector:fp32; auto undoes it." ceilings::roof;
+    ".compute-frac [F]" "Multiply every compute peak by F, for a slice of a GPU." ceilings::compute_frac;
     ".timer on|off" "Show how long each statement takes." timer;
     ".quit" "Leave; so do .exit and Ctrl-D." quit;
 }

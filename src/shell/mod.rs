@@ -1,6 +1,7 @@
 //! Runs scripts, reports and dot commands, for the command line and the REPL alike.
 
 mod banner;
+mod ceilings;
 mod commands;
 mod editor;
 mod failure;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use tracesql_readers::{Code, Input, identify};
+use tracesql_readers::{Code, Input, identify, identify_named};
 use walkdir::WalkDir;
 
-use super::{Content, Source};
+use super::{Content, Source, workloads};
 use crate::error::{Error, Result};
 
 /// A file, directory, glob or `-`, and the label of its traces.
@@ -71,6 +71,7 @@ pub(crate) fn discover(argument: &Argument) -> Result<Vec<Source>> {
     }
     found.sort_by(|a, b| natural_order(&a.path, &b.path));
     found.dedup_by(|a, b| a.path == b.path);
+    workloads::keep_one_file_each(&mut found, |found| &found.path);
     let examine = |found: Found| source(Input::file(found.path), found.name, argument, true);
     let sources: Vec<_> = if found.len() < 256 {
         found.into_iter().map(examine).collect::<Result<_>>()?
@@ -95,7 +96,7 @@ fn named_directly(input: io::Result<Input>, argument: &Argument) -> Result<Vec<S
 }
 
 fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) -> Result<Source> {
-    let content = match identify(&input) {
+    let content = match if may_pass_over { identify(&input) } else { identify_named(&input) } {
         Ok(format) => Content::Trace(format),
         Err(error)
             if may_pass_over && matches!(error.code(), Code::EmptyFile | Code::NotATrace) =>
@@ -123,7 +124,8 @@ fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) 
         expected_memory,
         slot: Arc::default(),
         first_decode: OnceLock::new(),
-    })
+    }
+    .widened_to_folder())
 }
 
 /// Follows links, but enters each directory once: a loop ends, and no trace counts twice because

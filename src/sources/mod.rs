@@ -1,9 +1,11 @@
 //! The attached files, and their decoded traces.
 
 mod budget;
+pub(crate) mod ceilings;
 mod discover;
 mod inputs;
 mod store;
+mod workloads;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
@@ -77,6 +79,7 @@ impl Source {
             first_decode: OnceLock::new(),
             ..*self
         }
+        .widened_to_folder()
     }
 }
 

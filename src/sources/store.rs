@@ -11,6 +11,7 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracesql_readers::{Code, DecodeOptions, Problem, ReadError, Severity, SharedStrings, Trace};
 
+use super::ceilings::Ceilings;
 use super::{Budget, Content, Inputs, Source};
 use crate::error::{Error, Result};
 
@@ -82,6 +83,7 @@ pub(crate) struct Store {
     pub keeps_traces: AtomicBool,
     pub progress: Progress,
     pub inputs: Inputs,
+    pub ceilings: Ceilings,
     /// Warnings and hints that the user has not seen, with their `trace_id`.
     notices: Mutex<Vec<(Option<i64>, String)>>,
 }
@@ -101,6 +103,7 @@ impl Store {
             keeps_traces: AtomicBool::new(true),
             notices: Mutex::default(),
             inputs: Inputs::default(),
+            ceilings: Ceilings::default(),
         }
     }
 
@@ -220,7 +223,7 @@ impl Store {
             }
             Ok((format.decode(&source.input, &self.options)?, stamp))
         };
-        let (trace, stamp) = read().map_err(|error| {
+        let (mut trace, stamp) = read().map_err(|error| {
             self.announce(source, &error.warnings);
             match error.code() {
                 Code::Cancelled => Error::interrupted(),
@@ -228,6 +231,9 @@ impl Store {
             }
         })?;
         self.progress.files_read.fetch_add(1, Relaxed);
+        if self.ceilings.choice().device.is_some() {
+            trace.problems.retain(|problem| problem.code != Code::NoRooflineCsv);
+        }
         let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
         if let Some(first) = trace.problems.iter().find(is_warning).filter(|_| self.strict) {
             self.announce(source, trace.problems.iter().filter(|problem| *problem != first));
@@ -245,11 +251,12 @@ impl Store {
             problems.into_iter().filter(|problem| problem.code.severity() > Severity::Note)
         {
             let notice = format!("{}: {}: {problem}", problem.code.severity().name(), source.path);
-            self.notices
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push((source.trace_id, notice));
+            self.notify(source, notice);
         }
+    }
+
+    pub fn notify(&self, source: &Source, notice: String) {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).push((source.trace_id, notice));
     }
 
     fn admit(

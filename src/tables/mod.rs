@@ -3,12 +3,14 @@
 
 mod arrays;
 mod clang;
+pub(crate) mod ceilings;
 mod core;
 mod definition;
 mod filter;
 mod functions;
 mod gpu;
 mod provider;
+mod roofline;
 mod scan;
 mod stacks;
 
@@ -21,6 +23,6 @@ pub(crate) use scan::count_scans;
 
 /// All of them, `events` first. A name that starts with `_` is private to the library of views.
 pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
-    let topics = [core::tables(), gpu::tables(), clang::tables(), vec![stacks::table()]];
+    let topics = [core::tables(), gpu::tables(), clang::tables(), roofline::tables(), vec![stacks::table()]];
     topics.into_iter().flatten().map(Arc::new).collect()
 });

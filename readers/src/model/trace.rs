@@ -7,8 +7,9 @@ use super::{
     ArgsStore, Event, EventId, FlowMark, Kind, Link, Node, RawId, Record, SharedStrings, StrId,
     Strings, Thread, TrackId,
 };
+use crate::peaks::MeasuredGpu;
 use crate::structure::{Derived, Features};
-use crate::{Family, Problem};
+use crate::{Benchmark, Family, Problem, Workload};
 
 /// What a trace says of itself as a whole.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,10 @@ pub struct TraceInfo {
     pub device: Option<String>,
     pub compute_units: Option<i64>,
     pub device_memory_bytes: Option<i64>,
+    /// Whether the trace had only a slice of the device, to which its data sheet does not apply.
+    pub is_device_partitioned: bool,
+    /// The rows of a workload's `roofline.csv`; none if it has no such file.
+    pub measured_gpus: Vec<MeasuredGpu>,
     pub base_time_ns: Option<i64>,
     pub event_count: usize,
     pub start_ts: Option<i64>,
@@ -61,6 +66,8 @@ pub struct Trace {
     pub build_steps: Vec<crate::BuildStep>,
     /// All but `dangling_flow`, which comes with the flows when they are asked for.
     pub problems: Vec<Problem>,
+    pub workload: Workload,
+    pub benchmarks: Vec<Benchmark>,
     pub(crate) strings: Strings,
     /// By track.
     pub(crate) threads: Vec<Thread>,
@@ -151,6 +158,8 @@ impl Trace {
             + self.strings.heap_bytes()
             + self.args.heap_bytes()
             + self.hlo.heap_bytes()
+            + self.workload.heap_bytes()
+            + self.benchmarks.iter().map(Benchmark::heap_bytes).sum::<usize>()
             + size_of_val(&*self.labels)
             + size_of_val(&*self.kinds)
             + size_of_val(&*self.counters)

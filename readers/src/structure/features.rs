@@ -13,6 +13,10 @@ pub enum Feature {
     Allocations,
     Compilation,
     BuildSteps,
+    HardwareCounters,
+    Benchmarks,
+    /// FLOPs and bytes, measured or modelled, with the time that they took.
+    Costs,
 }
 
 /// A set of features.
@@ -39,12 +43,14 @@ const OPS_TO_SAMPLE: usize = 1000;
 pub(crate) fn find(trace: &Trace) -> Features {
     let named = |test: fn(&str) -> bool| trace.per_label(test).contains(&true);
     let mut ops = trace.events_of(|kind| kind == Kind::Op).take(OPS_TO_SAMPLE);
-    (trace.info.features)
+    let features = (trace.info.features)
         .with(Feature::DeviceWork, trace.kinds.iter().any(|kind| kind.is_device_work()))
         .with(Feature::Ops, trace.kinds.contains(&Kind::Op))
         .with(Feature::Shapes, ops.any(|op| op.arg("Input Dims").is_known()))
         .with(Feature::Steps, named(|name| name.starts_with("ProfilerStep#")))
         .with(Feature::Modules, named(|name| name.starts_with("nn.Module: ")))
         .with(Feature::Allocations, named(|name| name == "[memory]"))
-        .with(Feature::Compilation, trace.info.family == Family::Clang)
+        .with(Feature::Compilation, trace.info.family == Family::Clang);
+    let has_modelled_work = features.has(Feature::DeviceWork) && features.has(Feature::Shapes);
+    features.with(Feature::Costs, has_modelled_work || trace.info.family == Family::Xla)
 }

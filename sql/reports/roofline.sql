@@ -1,0 +1,30 @@
+-- Whether memory or compute bounds each kernel, and how far it is from the speed of light.
+.default top=10
+
+-- The costliest kernels
+-- Plot: roofline
+-- Needs: costs
+WITH ranked AS (
+  -- The levels of one kernel share a rank.
+  SELECT *, dense_rank() OVER (PARTITION BY trace_id ORDER BY dur DESC, id) AS place
+  FROM roofline
+  WHERE intensity > 0 AND tflops_per_s > 0
+)
+SELECT trace_id, label, name, variant, level, pipe, dtype, intensity, tflops_per_s
+FROM ranked WHERE place <= $top
+ORDER BY trace_id, place, level;
+
+-- Ceilings in use
+SELECT min(t.label) AS label, count(*) AS trace_count, c.source,
+  coalesce(c.level, c.pipe || ':' || c.dtype) AS ceiling, c.gb_per_s, c.tflops_per_s
+FROM ceilings c LEFT JOIN traces t ON t.trace_id = c.trace_id
+GROUP BY c.source, c.level, c.pipe, c.dtype, c.gb_per_s, c.tflops_per_s
+ORDER BY label, c.gb_per_s, ceiling;
+
+-- Distance from the speed of light, by the time to be gained
+-- Needs: costs
+SELECT label, name, variant, dtype, count, dur / 1e3 AS dur_us, sol_us, sol_pct, bound, tflops_per_s, gb_per_s, params
+FROM roofline
+WHERE level = 'hbm'
+ORDER BY dur / 1e3 - sol_us DESC, dur DESC, id
+LIMIT $top;

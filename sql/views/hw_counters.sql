@@ -1,0 +1,175 @@
+-- The hardware counters of rocprofiler-compute workloads, and the operations and bytes that they imply.
+
+-- One row per dispatch and counter that was collected for it.
+--
+-- trace_id  The workload.
+-- id        The dispatch (`dispatches.id`).
+-- counter   The counter, such as `SQ_WAVES` or `TCC_HIT_sum`.
+-- value     What it counted.
+-- Needs: hw_counters
+CREATE VIEW hw_counters AS
+SELECT trace_id, id, counter, value FROM _counter_values WHERE value IS NOT NULL;
+
+-- Your own formulas for the bytes that a dispatch moves, as for an architecture that tracesql does not know.
+-- It is empty until you create a view of this name, with at most one row per dispatch. Its values replace
+-- those in `dispatches` and `roofline`, except where they are NULL.
+--
+-- trace_id, id                              The dispatch.
+-- lds_bytes, l1_bytes, l2_bytes, hbm_bytes  The bytes at each level.
+CREATE VIEW user_dispatch_bytes AS
+SELECT CAST(NULL AS BIGINT) AS trace_id, CAST(NULL AS BIGINT) AS id, CAST(NULL AS DOUBLE) AS lds_bytes,
+  CAST(NULL AS DOUBLE) AS l1_bytes, CAST(NULL AS DOUBLE) AS l2_bytes, CAST(NULL AS DOUBLE) AS hbm_bytes
+WHERE false;
+
+-- The counters that the formulas use, side by side; NULL for one that was not collected.
+CREATE VIEW _formula_counters AS
+SELECT trace_id, id,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F16') AS add_f16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F16') AS mul_f16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F16') AS fma_f16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F16') AS trans_f16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F32') AS add_f32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F32') AS mul_f32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F32') AS fma_f32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F32') AS trans_f32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F64') AS add_f64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F64') AS mul_f64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F64') AS fma_f64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F64') AS trans_f64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_INT32') AS valu_i32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_INT64') AS valu_i64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F16') AS mfma_f16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_BF16') AS mfma_bf16,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F32') AS mfma_f32,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F64') AS mfma_f64,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F8') AS mfma_f8,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F6F4') AS mfma_f6f4,
+  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_I8') AS mfma_i8,
+  max(value) FILTER (WHERE counter = 'SQ_LDS_IDX_ACTIVE') AS lds_cycles,
+  max(value) FILTER (WHERE counter = 'SQ_LDS_BANK_CONFLICT') AS lds_conflicts,
+  max(value) FILTER (WHERE counter = 'TCP_TOTAL_CACHE_ACCESSES_sum') AS l1_accesses,
+  max(value) FILTER (WHERE counter = 'TCP_TCC_READ_REQ_sum') AS l2_reads,
+  max(value) FILTER (WHERE counter = 'TCP_TCC_WRITE_REQ_sum') AS l2_writes,
+  max(value) FILTER (WHERE counter = 'TCP_TCC_ATOMIC_WITH_RET_REQ_sum') AS l2_atomics_with_return,
+  max(value) FILTER (WHERE counter = 'TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum') AS l2_atomics_without_return,
+  max(value) FILTER (WHERE counter = 'TCC_BUBBLE_sum') AS bubbles,
+  -- From gfx940 on, the interface to memory is called EA0.
+  max(value) FILTER (WHERE counter IN ('TCC_EA_RDREQ_sum', 'TCC_EA0_RDREQ_sum')) AS reads,
+  max(value) FILTER (WHERE counter IN ('TCC_EA_RDREQ_32B_sum', 'TCC_EA0_RDREQ_32B_sum')) AS reads_32,
+  max(value) FILTER (WHERE counter IN ('TCC_EA_WRREQ_sum', 'TCC_EA0_WRREQ_sum')) AS writes,
+  max(value) FILTER (WHERE counter IN ('TCC_EA_WRREQ_64B_sum', 'TCC_EA0_WRREQ_64B_sum')) AS writes_64,
+  max(value) FILTER (WHERE counter = 'TCC_EA0_RDREQ_64B_sum') AS reads_64,
+  max(value) FILTER (WHERE counter = 'TCC_EA0_RDREQ_128B_sum') AS reads_128
+FROM _counter_values
+-- Only for speed: a workload can have thousands of others.
+WHERE regexp_like(counter,
+  '^(SQ_INSTS_VALU_|SQ_LDS_|TCP_TOTAL_CACHE_|TCP_TCC_.*_REQ_sum|TCC_BUBBLE_sum|TCC_EA0?_(RD|WR)REQ(_[0-9]+B)?_sum)')
+GROUP BY trace_id, id;
+
+-- Each dispatch with its operations by pipe and type, and its bytes by level.
+CREATE VIEW _dispatch_work AS
+WITH work AS (
+  SELECT d.trace_id, d.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
+    -- A vector instruction works on 64 lanes, and a fused multiply-add is two operations.
+    64 * (add_f16 + mul_f16 + 2 * fma_f16 + trans_f16) AS vector_fp16,
+    64 * (add_f32 + mul_f32 + 2 * fma_f32 + trans_f32) AS vector_fp32,
+    64 * (add_f64 + mul_f64 + 2 * fma_f64 + trans_f64) AS vector_fp64,
+    64 * valu_i32 AS vector_int32,
+    64 * valu_i64 AS vector_int64,
+    -- The matrix counters tick once in 512 operations. One of them serves both fp6 and fp4.
+    512 * mfma_f16 AS matrix_fp16,
+    512 * mfma_bf16 AS matrix_bf16,
+    512 * mfma_f32 AS matrix_fp32,
+    512 * mfma_f64 AS matrix_fp64,
+    512 * mfma_f8 AS matrix_fp8,
+    512 * mfma_f6f4 AS matrix_fp4,
+    512 * mfma_i8 AS matrix_int8,
+    -- In a cycle without a conflict, each bank delivers four bytes.
+    CASE WHEN is_known THEN 4 * lds_banks * (lds_cycles - lds_conflicts) END AS lds_bytes,
+    CASE WHEN is_known THEN 64 * l1_accesses END AS l1_bytes,
+    64 * (l2_writes + l2_atomics_with_return + l2_atomics_without_return) + CASE
+      WHEN arch IN ('gfx908', 'gfx90a') THEN 64 * l2_reads
+      WHEN arch IN ('gfx940', 'gfx941', 'gfx942', 'gfx950') THEN 128 * l2_reads
+    END AS l2_bytes,
+    64 * writes_64 + 32 * (writes - writes_64) + 32 * reads_32 + CASE
+      WHEN arch IN ('gfx908', 'gfx90a') THEN 64 * (reads - reads_32)
+      -- A bubble is a read of 128 bytes.
+      WHEN arch IN ('gfx940', 'gfx941', 'gfx942') THEN 128 * bubbles + 64 * (reads - reads_32 - bubbles)
+      WHEN arch = 'gfx950' AND reads_128 IS NOT NULL THEN 64 * reads_64 + 128 * reads_128
+      -- An estimate, which `problems` reports.
+      WHEN arch = 'gfx950' THEN 128 * (reads - reads_32)
+    END AS hbm_bytes
+  FROM (
+    SELECT *, arch IN ('gfx908', 'gfx90a', 'gfx940', 'gfx941', 'gfx942', 'gfx950') AS is_known FROM _dispatches
+  ) d
+  LEFT JOIN _formula_counters c ON c.trace_id = d.trace_id AND c.id = d.id
+)
+SELECT w.trace_id, w.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
+  vector_fp16, vector_fp32, vector_fp64, vector_int32, vector_int64,
+  matrix_fp16, matrix_bf16, matrix_fp32, matrix_fp64, matrix_fp8, matrix_fp4, matrix_int8,
+  -- Older architectures have no types below 16 bits, and so no counters for them.
+  vector_fp16 + vector_fp32 + vector_fp64 + matrix_fp16 + matrix_bf16 + matrix_fp32 + matrix_fp64
+    + coalesce(matrix_fp8, 0) + coalesce(matrix_fp4, 0) AS flops,
+  coalesce(u.lds_bytes, w.lds_bytes) AS lds_bytes,
+  coalesce(u.l1_bytes, w.l1_bytes) AS l1_bytes,
+  coalesce(u.l2_bytes, w.l2_bytes) AS l2_bytes,
+  coalesce(u.hbm_bytes, w.hbm_bytes) AS hbm_bytes
+FROM work w
+LEFT JOIN user_dispatch_bytes u ON u.trace_id = w.trace_id AND u.id = w.id;
+
+-- One row per kernel launch of a rocprofiler-compute workload. An amount is NULL if a counter that it needs was
+-- not collected, and bytes also on an unknown architecture. `.schema _dispatch_work` shows the formulas.
+--
+-- trace_id        The workload.
+-- id              Its row in `events`.
+-- dispatch_id     The profiler's number for it.
+-- name            The kernel.
+-- device          The profiler's id of the GPU.
+-- ts              The start, in ns.
+-- dur             The length in ns; NULL if the times are damaged.
+-- grid_size       The work-items of the launch.
+-- workgroup_size  The work-items of one group.
+-- flops           Floating-point operations of all types. Idle lanes count, and a packed instruction counts once.
+-- lds_bytes       Bytes moved in the local data share.
+-- l1_bytes        Bytes moved in the vector L1 cache, at most.
+-- l2_bytes        Bytes moved between L1 and L2.
+-- hbm_bytes       Bytes moved between L2 and memory.
+-- Needs: hw_counters
+CREATE VIEW dispatches AS
+SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
+  TRY_CAST(round(flops) AS BIGINT) AS flops,
+  TRY_CAST(round(lds_bytes) AS BIGINT) AS lds_bytes,
+  TRY_CAST(round(l1_bytes) AS BIGINT) AS l1_bytes,
+  TRY_CAST(round(l2_bytes) AS BIGINT) AS l2_bytes,
+  TRY_CAST(round(hbm_bytes) AS BIGINT) AS hbm_bytes
+FROM _dispatch_work;
+
+-- One row per dispatch, pipe and type in which it did any work.
+--
+-- trace_id  The workload.
+-- id        The dispatch (`dispatches.id`).
+-- pipe      `vector` or `matrix`.
+-- dtype     The element type; `fp4` includes fp6.
+-- ops       The number of operations.
+-- Needs: hw_counters
+CREATE VIEW dispatch_ops AS
+WITH classes (pipe, dtype) AS (
+  VALUES ('vector', 'fp16'), ('vector', 'fp32'), ('vector', 'fp64'), ('vector', 'int32'), ('vector', 'int64'),
+    ('matrix', 'fp16'), ('matrix', 'bf16'), ('matrix', 'fp32'), ('matrix', 'fp64'), ('matrix', 'fp8'),
+    ('matrix', 'fp4'), ('matrix', 'int8')
+), counted AS (
+  SELECT trace_id, id, pipe, dtype,
+    CASE pipe
+      WHEN 'vector' THEN CASE dtype
+        WHEN 'fp16' THEN vector_fp16 WHEN 'fp32' THEN vector_fp32 WHEN 'fp64' THEN vector_fp64
+        WHEN 'int32' THEN vector_int32 WHEN 'int64' THEN vector_int64 END
+      ELSE CASE dtype
+        WHEN 'fp16' THEN matrix_fp16 WHEN 'bf16' THEN matrix_bf16 WHEN 'fp32' THEN matrix_fp32
+        WHEN 'fp64' THEN matrix_fp64 WHEN 'fp8' THEN matrix_fp8 WHEN 'fp4' THEN matrix_fp4
+        WHEN 'int8' THEN matrix_int8 END
+    END AS ops
+  FROM classes CROSS JOIN _dispatch_work
+)
+SELECT trace_id, id, CAST(pipe AS VARCHAR) AS pipe, CAST(dtype AS VARCHAR) AS dtype,
+  TRY_CAST(round(ops) AS BIGINT) AS ops
+FROM counted WHERE ops > 0;

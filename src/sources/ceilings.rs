@@ -1,0 +1,170 @@
+//! Which peaks a trace is held to: what the user chose, else what the trace tells.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use tracesql_readers::peaks::{self, Device, Origin, Peak, Pipe};
+use tracesql_readers::{Input, TraceInfo};
+
+use super::Inputs;
+use crate::error::{Error, Result};
+
+/// The value of `--device`.
+#[derive(Clone, Debug)]
+pub(crate) enum ChosenDevice {
+    /// A built-in device or a file, which applies to every trace.
+    Peaks { name: String, origin: Origin, peaks: Arc<[Peak]> },
+    /// A row of each workload's own `roofline.csv`.
+    Gpu(i64),
+}
+
+impl ChosenDevice {
+    pub fn find(choice: &Path, inputs: &Inputs) -> Result<Self> {
+        let name = choice.display().to_string();
+        if let Ok(number) = name.parse() {
+            return Ok(Self::Gpu(number));
+        }
+        let (origin, peaks) = match Device::named(&name) {
+            Some(device) => (Origin::BuiltIn, device.peaks()),
+            None if choice.exists() && !choice.is_dir() => {
+                inputs.add(choice);
+                let input = match choice.is_file() {
+                    true => Ok(Input::file(choice)),
+                    false => {
+                        std::fs::File::open(choice).and_then(|pipe| Input::spooled(choice, pipe))
+                    }
+                };
+                let input = input.map_err(|error| Error::in_file(choice, error))?;
+                peaks::read_file(&input).map_err(|error| Error::in_file(choice, error))?
+            }
+            None => {
+                let names: Vec<_> = Device::all().iter().map(|device| &*device.name).collect();
+                return Err(Error::new(format!("there is no device or file {name}")).advise(
+                    format!("name a YAML profile, a roofline.csv or one of {}", names.join(", ")),
+                ));
+            }
+        };
+        Ok(Self::Peaks { name, origin, peaks: peaks.into() })
+    }
+}
+
+impl fmt::Display for ChosenDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Peaks { name, .. } => name.fmt(f),
+            Self::Gpu(number) => number.fmt(f),
+        }
+    }
+}
+
+/// The value of `--roof`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Roof {
+    pub pipe: Option<Pipe>,
+    pub dtype: &'static str,
+}
+
+impl FromStr for Roof {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            let (pipe, dtype) = match text.split_once(':') {
+                Some((pipe, dtype)) => (Some(Pipe::named(pipe)?), dtype),
+                None => (None, text),
+            };
+            Some(Self { pipe, dtype: tracesql_udfs::dtype_name(dtype)? })
+        };
+        parse().ok_or_else(|| {
+            Error::new(format!("{text} is no roof"))
+                .advise("write a dtype such as bf16, alone or after matrix: or vector:")
+        })
+    }
+}
+
+impl fmt::Display for Roof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pipe.iter().try_for_each(|pipe| write!(f, "{}:", pipe.name()))?;
+        f.write_str(self.dtype)
+    }
+}
+
+/// Parses the value of `--compute-frac`.
+pub(crate) fn compute_fraction(text: &str) -> Result<f64> {
+    let fraction = text.parse().ok().filter(|&fraction| fraction > 0.0 && fraction <= 1.0);
+    fraction.ok_or_else(|| Error::new(format!("{text} is not a number above 0 and at most 1")))
+}
+
+/// All that the user has set.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Choice {
+    pub device: Option<ChosenDevice>,
+    pub roof: Option<Roof>,
+    pub compute_fraction: Option<f64>,
+}
+
+impl Choice {
+    /// From one source only; none if the device is unknown.
+    pub fn ceilings(&self, info: &TraceInfo) -> Vec<(Origin, Peak)> {
+        let measured = match self.device {
+            Some(ChosenDevice::Gpu(number)) => {
+                info.measured_gpus.iter().find(|gpu| gpu.number == Some(number))
+            }
+            _ => info.measured_gpus.first(),
+        };
+        let (origin, mut peaks) = match (&self.device, measured) {
+            (Some(ChosenDevice::Peaks { origin, peaks, .. }), _) => (*origin, peaks.to_vec()),
+            (_, Some(gpu)) => (Origin::Measured, gpu.peaks.clone()),
+            _ => (Origin::BuiltIn, Device::of_trace(info).map(Device::peaks).unwrap_or_default()),
+        };
+        for peak in &mut peaks {
+            if let Peak::Compute { dtype, tflops_per_s, .. } = peak {
+                *tflops_per_s *= self.compute_fraction.unwrap_or(1.0);
+                if let Some(canonical) = tracesql_udfs::dtype_name(dtype) {
+                    *dtype = canonical.into();
+                }
+            }
+        }
+        peaks.into_iter().map(|peak| (origin, peak)).collect()
+    }
+}
+
+/// The choice of a session. Tables read it at each scan, so that views follow its changes.
+#[derive(Debug, Default)]
+pub(crate) struct Ceilings {
+    choice: RwLock<Choice>,
+    /// Whether the user has been told of a device that is not recognised.
+    pub has_hinted: AtomicBool,
+}
+
+impl Ceilings {
+    pub fn choice(&self) -> Choice {
+        self.choice.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn choose(&self, choice: Choice) {
+        *self.choice.write().unwrap_or_else(PoisonError::into_inner) = choice;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_roof_is_a_dtype_with_or_without_its_pipe() {
+        let parsed = |text: &str| text.parse::<Roof>().ok().map(|roof| roof.to_string());
+        assert_eq!(parsed("Float16").as_deref(), Some("fp16"));
+        assert_eq!(parsed("vector:FP32").as_deref(), Some("vector:fp32"));
+        assert_eq!((parsed("scalar:fp32"), parsed("fp17")), (None, None));
+    }
+
+    #[test]
+    fn a_fraction_is_above_zero_and_at_most_one() {
+        let parsed = ["1", "0.25", "0", "25", "NaN"].map(|text| compute_fraction(text).ok());
+        assert_eq!(parsed, [Some(1.0), Some(0.25), None, None, None]);
+    }
+}
