@@ -11,7 +11,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::error::{Error, Result, write_error};
 use crate::output::{Format, Output};
+use crate::plot::Kind;
 use crate::session::{Engine, Parameter, Settings};
+use crate::shell::plot::{Plotting, refuse_image};
 use crate::shell::reports::Report;
 use crate::shell::{Failure, Shell, help, print};
 use crate::sources::Argument;
@@ -62,6 +64,9 @@ struct Arguments {
     /// How to write results [default: by the extension of -o, else table]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     format: Option<Format>,
+    /// Draw each result: in the terminal, or to -o as .svg, .png, .pdf or .html
+    #[arg(long, value_name = "KIND", ignore_case = true, conflicts_with = "format")]
+    plot: Option<Kind>,
     /// In CSV and TSV, put no ' before text that a spreadsheet would run as a formula
     #[arg(long)]
     verbatim: bool,
@@ -159,7 +164,8 @@ fn open(arguments: &Arguments) -> Result<Shell> {
         .map(|assignment| Parameter::parse(assignment))
         .collect::<Result<_>>()?;
     arguments.report.iter().try_for_each(|name| Report::named(name).map(drop))?;
-    let has_actions = arguments.command.len() + arguments.file.len() + arguments.report.len() > 0;
+    let has_actions = arguments.command.len() + arguments.file.len() + arguments.report.len() > 0
+        || arguments.plot == Some(Kind::Roofline);
     let traces: Vec<_> = arguments.traces.iter().map(|trace| Argument::parse(trace)).collect();
     let stdin_traces = traces.iter().filter(|trace| trace.path == Path::new("-")).count();
     if stdin_traces > 1 || stdin_traces == 1 && !has_actions {
@@ -184,15 +190,12 @@ fn open(arguments: &Arguments) -> Result<Shell> {
             .map_err(Error::new)?;
         signal_hook::flag::register(signal, Arc::clone(interrupted)).map_err(Error::new)?;
     }
-    let format = arguments
-        .format
-        .or(arguments.output.as_deref().and_then(Format::of_file))
-        .unwrap_or(Format::Table);
-    let file = arguments
-        .output
-        .as_ref()
-        .map(|path| Output::file(path, format, &engine.store.inputs))
-        .transpose()?;
+    let (path, inputs) = (arguments.output.as_deref(), &engine.store.inputs);
+    let plotting = arguments.plot.map(|kind| Plotting::new(kind, path, inputs)).transpose()?;
+    let path = path.filter(|_| plotting.is_none());
+    path.map(refuse_image).transpose()?;
+    let format = arguments.format.or(path.and_then(Format::of_file)).unwrap_or(Format::Table);
+    let file = path.map(|path| Output::file(path, format, inputs)).transpose()?;
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(settings.thread_count()).thread_stack_size(STACK_BYTES).enable_time();
     let mut shell = Shell::new(
@@ -201,6 +204,7 @@ fn open(arguments: &Arguments) -> Result<Shell> {
         if file.is_some() { Format::Table } else { format },
     );
     shell.file = file;
+    shell.plotting = plotting;
     shell.style.verbatim = arguments.verbatim;
     Ok(shell)
 }
@@ -222,6 +226,9 @@ fn work(shell: &mut Shell, arguments: &Arguments, matches: &ArgMatches) -> Resul
     }
     let actions = actions(arguments, matches);
     if actions.is_empty() {
+        if arguments.plot == Some(Kind::Roofline) {
+            return Ok(shell.draw_default_roofline()?);
+        }
         if std::io::stdin().is_terminal() {
             return Ok(shell.run_repl()?);
         }

@@ -29,6 +29,8 @@ mod script;
 
 mod output;
 
+mod plot;
+
 mod shell;
 
 mod api;

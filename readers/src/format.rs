@@ -2,7 +2,10 @@
 
 use crate::input::Head;
 use crate::problem::{Code, ReadError, Result};
-use crate::{DecodeOptions, Input, Trace, native, ninja, protobuf, rocprof_compute, tileops, trace_event, xplane};
+use crate::{
+    DecodeOptions, Input, Trace, native, ninja, protobuf, rocprof_compute, tileops, trace_event,
+    xplane,
+};
 
 /// A file format and its reader.
 #[derive(Debug)]
@@ -15,7 +18,15 @@ pub struct Format {
 }
 
 /// In the order in which they are tried.
-static FORMATS: &[&Format] = &[&rocprof_compute::FORMAT, &native::rocprof::FORMAT, &trace_event::FORMAT, &xplane::FORMAT, &native::nsys::FORMAT, &ninja::FORMAT, &tileops::FORMAT];
+static FORMATS: &[&Format] = &[
+    &rocprof_compute::FORMAT,
+    &native::rocprof::FORMAT,
+    &trace_event::FORMAT,
+    &xplane::FORMAT,
+    &native::nsys::FORMAT,
+    &ninja::FORMAT,
+    &tileops::FORMAT,
+];
 
 impl Format {
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {

@@ -23,7 +23,7 @@ enum Values<'a> {
     Map(Box<[Cells<'a>; 2]>, &'a [i32]),
 }
 
-pub(super) struct Cells<'a> {
+pub(crate) struct Cells<'a> {
     nulls: Option<NullBuffer>,
     values: Values<'a>,
 }

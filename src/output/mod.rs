@@ -20,6 +20,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 
 use crate::error::{Error, Result, write_error};
 use crate::sources::Inputs;
+pub(crate) use cells::Cells;
 pub(crate) use destination::Destination;
 pub(crate) use screen::terminal_width;
 
@@ -171,6 +172,13 @@ impl Output {
             Format::Arrow => columnar::arrow(out, &schema)?,
             Format::Trace => Box::new(trace::TraceEvents::new(out, &schema)?),
         })
+    }
+
+    /// A finished plot in place of a result: SVG for HTML, else characters.
+    pub fn figure(&mut self, title: Option<&str>, figure: &str) -> Result<()> {
+        self.heading(title)?;
+        self.destination.write_all(figure.as_bytes()).map_err(write_error)?;
+        self.flush()
     }
 
     fn heading(&mut self, title: Option<&str>) -> Result<()> {

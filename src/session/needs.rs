@@ -38,8 +38,10 @@ const NEEDS: &[(&str, Feature, &str)] = &[
     (
         "build_steps",
         Feature::BuildSteps,
-        "no .ninja_log is attached; build with Ninja and attach the build folder"),
-        ("hw_counters",
+        "no .ninja_log is attached; build with Ninja and attach the build folder",
+    ),
+    (
+        "hw_counters",
         Feature::HardwareCounters,
         "no trace has hardware counters; attach the workload folder that `rocprof-compute profile` writes",
     ),

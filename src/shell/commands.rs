@@ -51,6 +51,7 @@ commands! {
     ".reload" "Read the attached files again, after they have changed." reload;
     ".read FILE" "Run a script." |shell, path| shell.run_file(&expanded(path), false);
     ".report [NAME]" "Run a built-in report, or list them." report;
+    ".plot roofline|bar|line|timeline|flame [FILE]" "Draw the last query, here or to a .svg, .png, .pdf or .html file." super::plot::command;
     ".mode [FORMAT]" "Choose how results are written, or show it." mode;
     ".maxrows N" "Show at most N rows of a table on a terminal." max_rows;
     ".once FILE" "Write the next result or report to FILE, in the format of its extension." once;

@@ -200,9 +200,7 @@ impl Completer for SqlHelper {
 
 impl Highlighter for SqlHelper {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
-        if line.starts_with('.')
-            || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-        {
+        if line.starts_with('.') || !super::wants_colour() {
             return line.into();
         }
         let (mut rest, mut coloured) = (line, String::new());

@@ -6,6 +6,7 @@ mod commands;
 mod editor;
 mod failure;
 pub(crate) mod help;
+pub(crate) mod plot;
 mod progress;
 mod repl;
 pub(crate) mod reports;
@@ -15,6 +16,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::SchemaRef;
 use tokio::runtime::Runtime;
 
 use crate::error::{Error, Result, write_error};
@@ -35,9 +37,11 @@ pub(crate) struct Shell {
     pub file: Option<Output>,
     /// The file of `.once`.
     once: Option<Output>,
+    /// Set by `--plot`, and for the length of a `.plot`.
+    pub plotting: Option<plot::Plotting>,
     is_timed: bool,
-    /// The last query that gave rows.
-    last_query: Option<String>,
+    /// The last query that gave rows, and their columns.
+    last_query: Option<(String, SchemaRef)>,
     hints_given: Vec<&'static str>,
     script_depth: usize,
     pub has_quit: bool,
@@ -52,6 +56,7 @@ impl Shell {
             stdout: Output::stdout(format),
             file: None,
             once: None,
+            plotting: None,
             is_timed: false,
             last_query: None,
             hints_given: Vec::new(),
@@ -72,14 +77,13 @@ impl Shell {
             let outcome = if piece.is_command() {
                 self.run_command(piece.text)
             } else {
-                let title = piece.comment.first().copied().filter(|_| self.writes_a_document());
+                let title = piece.title().filter(|_| self.writes_a_document());
                 let is_last = is_last && index + 1 == pieces.len();
-                self.run_statement(
-                    piece.text,
-                    statement::Manner { title, is_last, ..Default::default() },
-                )
-                .map(drop)
-                .map_err(Failure::from)
+                let manner = |plot| statement::Manner { title, plot, is_last, is_section: false };
+                (piece.plot())
+                    .and_then(|plot| self.run_statement(piece.text, manner(plot)))
+                    .map(drop)
+                    .map_err(Failure::from)
             };
             outcome.map_err(|failure| failure.within(script, origin, piece))?;
             if self.has_quit {
@@ -112,6 +116,7 @@ impl Shell {
 
     /// By the file's extension, else as the terminal shows results.
     fn open_file(&self, path: &Path, format: Option<Format>) -> Result<Output> {
+        plot::refuse_image(path)?;
         Output::file(
             path,
             format.or(Format::of_file(path)).unwrap_or(self.stdout.format),
@@ -125,14 +130,19 @@ impl Shell {
 
     /// Makes the output files appear. Without this call they vanish.
     pub fn finish(&mut self) -> Result<()> {
+        self.plotting.take().map_or(Ok(()), |plots| plots.finish(&self.engine.store.inputs))?;
         let stdout = std::mem::replace(&mut self.stdout, Output::stdout(Format::Table));
         [self.file.take(), Some(stdout)].into_iter().try_for_each(|output| self.close(output))
     }
 
     /// Removes the files that were not finished.
     pub fn abandon(&mut self) {
-        (self.file, self.once) = (None, None);
+        (self.file, self.once, self.plotting) = (None, None, None);
     }
+}
+
+fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Unlike `println!`, this does not panic when the reader has gone.

@@ -2,7 +2,7 @@
 //!
 //! A report is a script. Its first line describes it, and the first line of the comment above each
 //! query is that section's title. A section with a `Needs:` line runs only if the traces meet it,
-//! and one without rows is left out.
+//! and one without rows is left out. One with a `Plot:` line is drawn, on a terminal and in HTML.
 
 use std::sync::Arc;
 
@@ -77,7 +77,8 @@ impl Shell {
                 unmet.extend(needs);
             } else {
                 let manner = Manner {
-                    title: piece.comment.first().copied(),
+                    title: piece.title(),
+                    plot: piece.plot()?,
                     is_section: true,
                     is_last: false,
                 };

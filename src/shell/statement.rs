@@ -10,12 +10,15 @@ use super::progress::Watch;
 use super::{Shell, tell};
 use crate::error::Result;
 use crate::output::{Format, Output, Style};
+use crate::plot::Kind;
 use crate::session::library::View;
 use crate::session::{Engine, needs};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Manner<'a> {
     pub title: Option<&'a str>,
+    /// The plot that its comment asks for.
+    pub plot: Option<Kind>,
     /// No statement follows.
     pub is_last: bool,
     /// A section of a report: left out if it has no rows, and without hints.
@@ -92,8 +95,17 @@ impl Shell {
         manner: Manner<'_>,
         watch: &mut Watch,
     ) -> Result<(bool, Vec<&'static View>)> {
-        let started = watch.wait(self.engine.start(sql, manner.is_last)).await??;
+        let kind = self.kind_to_draw(manner);
+        // A roofline goes on to ask for its ceilings.
+        let is_last = manner.is_last && kind != Some(Kind::Roofline);
+        let started = watch.wait(self.engine.start(sql, is_last)).await??;
         let Some(stream) = started.rows else { return Ok((false, Vec::new())) };
+        let query = (sql.to_owned(), stream.schema());
+        if let Some(kind) = kind.filter(|_| started.copy_to.is_none()) {
+            let has_drawn = self.draw(kind, stream, sql, manner, watch).await?;
+            self.last_query = Some(query);
+            return Ok((has_drawn, started.views));
+        }
         let rows = Rows { stream, engine: &self.engine, sql, watch };
         if let Some(target) = started.copy_to {
             let format = Format::of_copy(&target.path, target.format.as_deref())?;
@@ -103,7 +115,7 @@ impl Shell {
         }
         let output = self.once.as_mut().or(self.file.as_mut()).unwrap_or(&mut self.stdout);
         let has_written = rows.write(output, self.style, manner).await?;
-        self.last_query = Some(sql.to_owned());
+        self.last_query = Some(query);
         Ok((has_written, started.views))
     }
 

@@ -2,8 +2,8 @@
 //! `scan` serve any of them to DataFusion, a file at a time.
 
 mod arrays;
-mod clang;
 pub(crate) mod ceilings;
+mod clang;
 mod core;
 mod definition;
 mod filter;
@@ -23,6 +23,7 @@ pub(crate) use scan::count_scans;
 
 /// All of them, `events` first. A name that starts with `_` is private to the library of views.
 pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
-    let topics = [core::tables(), gpu::tables(), clang::tables(), roofline::tables(), vec![stacks::table()]];
+    let topics =
+        [core::tables(), gpu::tables(), clang::tables(), roofline::tables(), vec![stacks::table()]];
     topics.into_iter().flatten().map(Arc::new).collect()
 });

@@ -1,0 +1,91 @@
+//! Short names, and places for labels that cover no other label.
+
+use foldhash::HashSet;
+use tracesql_udfs::kernel_name;
+
+use super::scene::{Area, CELL, Colour, LINE, Medium, Point, Scene, Shape};
+
+/// A function that is too long first loses its types, and only then its middle.
+pub(super) fn short_name(medium: Medium, name: &str, room: f64) -> String {
+    let is_function = name.starts_with("_Z") || name.starts_with("void ") || name.ends_with(')');
+    if is_function && room > 4.0 * CELL && medium.measure(name) > room {
+        return medium.fit(&kernel_name(name), room);
+    }
+    medium.fit(name, room)
+}
+
+/// As [`short_name`], with a number on those that only the shortening made equal.
+pub(super) fn short_names(medium: Medium, names: &[&str], room: f64) -> Vec<String> {
+    let short: Vec<_> = names.iter().map(|name| short_name(medium, name, room)).collect();
+    let numbered = |index: usize| {
+        let is_twin =
+            |other: &usize| short[*other] == short[index] && names[*other] != names[index];
+        if !(0..names.len()).any(|other| is_twin(&other)) {
+            return short[index].clone();
+        }
+        let number = format!(" #{}", (0..index).filter(is_twin).count() + 1);
+        short_name(medium, names[index], room - medium.measure(&number)) + &number
+    };
+    (0..names.len()).map(numbered).collect()
+}
+
+type Square = (i32, i32);
+
+/// Knows which squares of a plot's area are taken.
+pub(super) struct Placer {
+    area: Area,
+    labels: HashSet<Square>,
+    markers: HashSet<Square>,
+}
+
+const SQUARE: f64 = 4.0;
+
+fn square((x, y): Point) -> Square {
+    ((x / SQUARE) as i32, (y / SQUARE) as i32)
+}
+
+impl Placer {
+    pub fn new(area: Area, markers: impl Iterator<Item = Point>) -> Self {
+        let around = |(x, y): Point| {
+            [(-SQUARE, 0.0), (SQUARE, 0.0), (0.0, -SQUARE), (0.0, SQUARE)]
+                .map(|(right, down)| square((x + right, y + down)))
+        };
+        Self { area, labels: HashSet::default(), markers: markers.flat_map(around).collect() }
+    }
+
+    /// Writes `text` from the first of `starts` that is free, if possible of markers too.
+    pub fn place(
+        &mut self,
+        scene: &mut Scene,
+        text: &str,
+        colour: Colour,
+        angle: f64,
+        starts: &[Point],
+    ) -> bool {
+        let medium = scene.medium;
+        let text = medium.fit(text, self.area.right - self.area.left);
+        let (width, (sin, cos)) = (medium.measure(&text), angle.sin_cos());
+        let free = |&(x, y): &Point, avoids_markers: bool| {
+            let in_cell = ((x / CELL).round() * CELL, ((y / LINE).floor() + 0.5) * LINE);
+            let ((x, y), mut squares) = (medium.pick((x, y), in_cell), Vec::new());
+            for along in (-3..width as i32 + 3).step_by(2).map(f64::from) {
+                for down in [-5.0, -2.0, 1.0, 3.0, 5.0] {
+                    let at = (x + along * cos - down * sin, y + along * sin + down * cos);
+                    let is_free = (self.area.left..self.area.right).contains(&at.0)
+                        && (self.area.top..self.area.bottom).contains(&at.1)
+                        && !self.labels.contains(&square(at))
+                        && !(avoids_markers && self.markers.contains(&square(at)));
+                    squares.push(is_free.then(|| square(at))?);
+                }
+            }
+            Some(((x, y), squares))
+        };
+        let first_free = |avoids_markers| starts.iter().find_map(|at| free(at, avoids_markers));
+        let Some((at, squares)) = first_free(true).or_else(|| first_free(false)) else {
+            return false;
+        };
+        self.labels.extend(squares);
+        scene.add(Shape::Label { at, text, angle }, colour);
+        true
+    }
+}

@@ -1,0 +1,211 @@
+//! What a plot consists of once it is laid out.
+//!
+//! Places are pixels from the top left. A terminal's cell counts as [`CELL`] by [`LINE`] of them,
+//! so that one layout serves both media.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::font;
+use crate::output::text::{counted, printable, shortened};
+
+pub(super) const CELL: f64 = 8.0;
+pub(super) const LINE: f64 = 16.0;
+const PAGE_WIDTH: f64 = 960.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Medium {
+    Page,
+    Terminal { columns: usize, has_colour: bool },
+}
+
+impl Medium {
+    /// The first on a page, the second on a terminal.
+    pub(super) fn pick<T>(self, page: T, terminal: T) -> T {
+        if self == Self::Page { page } else { terminal }
+    }
+
+    pub(super) fn has_colour(self) -> bool {
+        !matches!(self, Self::Terminal { has_colour: false, .. })
+    }
+
+    pub(super) fn measure(self, text: &str) -> f64 {
+        match self {
+            Self::Page => font::width(text),
+            Self::Terminal { .. } => text.width() as f64 * CELL,
+        }
+    }
+
+    pub(super) fn widest<'a>(self, texts: impl IntoIterator<Item = &'a String>) -> f64 {
+        texts.into_iter().map(|text| self.measure(text)).fold(0.0, f64::max)
+    }
+
+    /// Printable, and no wider than `room`; empty where nothing readable would be left.
+    pub(super) fn fit(self, text: &str, room: f64) -> String {
+        let text = printable(text);
+        // No character is narrower than this.
+        let most = (room / self.pick(3.0, CELL)) as usize;
+        let mut widths = (text.width().min(4)..=most.min(text.width())).rev();
+        let text = shortened(&text, most.max(4));
+        let fitting =
+            |width| Some(shortened(&text, width)).filter(|text| self.measure(text) <= room);
+        widths.find_map(fitting).unwrap_or_default().into_owned()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Colour {
+    Ink,
+    Grey,
+    Series(usize),
+}
+
+impl Colour {
+    /// Of the palette of Okabe and Ito, which stays distinct under colour blindness.
+    pub const COUNT: usize = 7;
+
+    /// Grey once the palette is used up, as a repeated colour would mislead.
+    pub fn nth(rank: usize) -> Self {
+        if rank < Self::COUNT { Self::Series(rank) } else { Self::Grey }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Symbol {
+    Dot,
+    Shape(usize),
+}
+
+impl Symbol {
+    /// Six outlines, filled and then hollow.
+    pub const COUNT: usize = 12;
+
+    pub fn nth(rank: usize) -> Self {
+        if rank < Self::COUNT { Self::Shape(rank) } else { Self::Dot }
+    }
+}
+
+pub(super) type Point = (f64, f64);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Area {
+    pub left: f64,
+    pub top: f64,
+    pub right: f64,
+    pub bottom: f64,
+}
+
+impl Area {
+    /// One line high.
+    pub fn row(left: f64, right: f64, top: f64) -> Self {
+        Self { left, top, right, bottom: top + LINE }
+    }
+}
+
+/// Which part of a text lies at its place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Anchor {
+    Start,
+    Middle,
+    End,
+}
+
+#[derive(Debug)]
+pub(super) enum Shape {
+    /// `at` is at half the height of the letters.
+    Text {
+        at: Point,
+        text: String,
+        anchor: Anchor,
+    },
+    /// Text among the data; `angle` is in radians, clockwise.
+    Label {
+        at: Point,
+        text: String,
+        angle: f64,
+    },
+    Axis(Point, Point),
+    /// From a tick across the plot.
+    Grid(Point, Point),
+    Path {
+        points: Vec<Point>,
+        is_dashed: bool,
+    },
+    Marker(Point, Symbol),
+    Bar(Area),
+    /// A box with a name in it.
+    Slice(Area, String),
+}
+
+#[derive(Debug)]
+pub(super) struct Mark {
+    pub shape: Shape,
+    pub colour: Colour,
+    /// The lines of its tooltip.
+    pub tip: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Scene {
+    pub(super) medium: Medium,
+    pub(super) width: f64,
+    /// Grows as lines are taken.
+    pub(super) height: f64,
+    pub(super) marks: Vec<Mark>,
+}
+
+impl Scene {
+    pub(super) fn new(medium: Medium) -> Self {
+        let width = match medium {
+            Medium::Page => PAGE_WIDTH,
+            Medium::Terminal { columns, .. } => columns.clamp(30, 240) as f64 * CELL,
+        };
+        Self { medium, width, height: 0.0, marks: Vec::new() }
+    }
+
+    /// Makes room at the bottom, and returns where it starts.
+    pub(super) fn take_lines(&mut self, count: usize) -> f64 {
+        let top = self.height;
+        self.height += count as f64 * LINE;
+        top
+    }
+
+    /// Space that a page needs and a terminal cannot spare.
+    pub(super) fn pad(&mut self) {
+        self.height += self.medium.pick(LINE / 2.0, 0.0);
+    }
+
+    pub(super) fn add(&mut self, shape: Shape, colour: Colour) {
+        self.add_with_tip(shape, colour, Vec::new());
+    }
+
+    pub(super) fn add_with_tip(&mut self, shape: Shape, colour: Colour, tip: Vec<String>) {
+        self.marks.push(Mark { shape, colour, tip });
+    }
+
+    pub(super) fn text(&mut self, at: Point, text: impl Into<String>, anchor: Anchor) {
+        self.add(Shape::Text { at, text: text.into(), anchor }, Colour::Ink);
+    }
+
+    /// A remark under the plot, wrapped to its width.
+    pub(crate) fn note(&mut self, text: &str) {
+        let mut lines: Vec<String> = Vec::new();
+        for word in text.split(' ').map(|word| self.medium.fit(word, self.width)) {
+            match lines.last_mut() {
+                Some(line) if self.medium.measure(&format!("{line} {word}")) <= self.width => {
+                    *line += &format!(" {word}")
+                }
+                _ => lines.push(word),
+            }
+        }
+        for text in lines {
+            let at = (0.0, self.take_lines(1) + LINE / 2.0);
+            self.add(Shape::Text { at, text, anchor: Anchor::Start }, Colour::Grey);
+        }
+    }
+
+    pub(super) fn note_left_out(&mut self, count: usize, noun: &str, reason: &str) {
+        if count > 0 {
+            self.note(&format!("{} left out: {reason}.", counted(count, noun)));
+        }
+    }
+}

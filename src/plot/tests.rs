@@ -1,0 +1,194 @@
+use datafusion::arrow::compute::concat_batches;
+use insta::assert_snapshot;
+use resvg::usvg::roxmltree;
+
+use super::scene::Shape;
+use super::*;
+use crate::Session;
+
+const TERMINAL: Medium = Medium::Terminal { columns: 72, has_colour: false };
+
+const CEILING_ROWS: &str = "FROM (VALUES
+    (0, 'a100', NULL, 'matrix', 'int8', 624.0), (0, 'a100', NULL, 'matrix', 'fp16', 312.0),
+    (0, 'a100', NULL, 'vector', 'fp32', 19.5), (0, 'a100', 'hbm', NULL, NULL, 1555.0),
+    (1, 'h100', NULL, 'matrix', 'fp16', 989.0), (1, 'h100', 'hbm', NULL, NULL, 3350.0)
+    ) t(trace_id, label, level, pipe, dtype, peak)";
+
+const EXAMPLES: [(Kind, &str); 5] = [
+    (
+        Kind::Roofline,
+        "FROM (VALUES (0, 'gemm', 'fp16', 400, 250.0), (0, 'softmax', 'fp32', 1.5, 1.8))
+         t(trace_id, name, dtype, intensity, tflops_per_s)",
+    ),
+    (
+        Kind::Bar,
+        "FROM (VALUES (0, 'parse', 120.5, 80.0), (0, 'link', 40.0, 44.0))
+         t(trace_id, name, before_ms, after_ms)",
+    ),
+    (
+        Kind::Line,
+        "FROM (VALUES ('memory', 'used', 1700000000000000001, 1), ('memory', 'used', 1700000000000000101, 4),
+         ('memory', 'free', 1700000000000000001, 5), ('memory', 'free', 1700000000000000101, 2))
+         t(name, series, ts, value)",
+    ),
+    (
+        Kind::Timeline,
+        "FROM (VALUES ('step', 1, NULL, 1700000000000000000, 90), ('launch', 1, NULL, 1700000000000000010, 30),
+         ('gemm', 0, 7, 1700000000000000040, 60)) t(name, tid, stream, ts, dur)",
+    ),
+    (
+        Kind::Flame,
+        "FROM (VALUES (NULL, 'a.h', 2000), ('a.h', 'b.h', 3000), ('a.h > b.h', 'c.h', 1000),
+         ('a.h', 'b.h', 1000), (NULL, 'd.h', 3000)) t(chain, header, self_dur)",
+    ),
+];
+
+fn rows(sql: &str) -> RecordBatch {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let batches = runtime.block_on(async { Session::new()?.sql(sql).await }).unwrap();
+    concat_batches(&batches[0].schema(), &batches).unwrap()
+}
+
+fn scene(kind: Kind, rows: &RecordBatch, medium: Medium) -> Scene {
+    static CEILINGS: std::sync::OnceLock<Vec<Ceiling>> = std::sync::OnceLock::new();
+    let ceilings = CEILINGS.get_or_init(|| Ceiling::all_in(&self::rows(CEILING_ROWS)).unwrap());
+    kind.lay_out(rows, ceilings, medium).unwrap()
+}
+
+fn svg(kind: Kind, sql: &str) -> String {
+    scene(kind, &rows(sql), Medium::Page).to_svg()
+}
+
+#[test]
+fn each_kind_looks_as_it_did() {
+    for (kind, sql) in EXAMPLES {
+        let characters = scene(kind, &rows(sql), TERMINAL).to_characters();
+        assert_snapshot!(format!("{}_terminal", kind.name()), characters, "");
+        assert_snapshot!(format!("{}_svg", kind.name()), svg(kind, sql), "");
+    }
+}
+
+#[test]
+fn images_hold_the_embedded_font() {
+    let scene = scene(Kind::Bar, &rows(EXAMPLES[1].1), Medium::Page);
+    assert!(scene.to_image(ImageFormat::Png).unwrap().starts_with(b"\x89PNG"));
+    let pdf = scene.to_image(ImageFormat::Pdf).unwrap();
+    assert!(String::from_utf8_lossy(&pdf).contains("DejaVuSans"));
+}
+
+/// Columns for every kind at once, from a name and three numbers.
+fn for_all_kinds(values: &str) -> RecordBatch {
+    rows(&format!(
+        "SELECT name, name AS stack, x AS ts, y AS dur, x AS intensity, y AS tflops_per_s
+         FROM ({values}) t(name, x, y)"
+    ))
+}
+
+#[test]
+fn names_stay_text() {
+    let rows = for_all_kinds(
+        "VALUES ('<script>&' || chr(27) || chr(65535), 1, 2), ('\"</title>' || chr(1), 2, 3)",
+    );
+    for &kind in Kind::value_variants() {
+        let svg = scene(kind, &rows, Medium::Page).to_svg();
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        assert!(!document.descendants().any(|node| node.has_tag_name("script")), "{kind:?}");
+        assert!(svg.contains("&lt;script&gt;&amp;\\u{1b}\u{fffd}"), "{kind:?}");
+        assert!(!scene(kind, &rows, TERMINAL).to_characters().contains(['\x1b', '\x01']));
+    }
+}
+
+#[test]
+fn extreme_values_give_finite_places() {
+    let cases = [
+        "VALUES ('a', 1, 1)",
+        "VALUES ('a', 0, 0), ('a', 0, 0)",
+        "VALUES ('a', -5, -5), ('', 7, -1), (NULL, NULL, NULL)",
+        "VALUES ('a', 1.7e308, 1.7e308), ('a', -1.7e308, 1.7e308), ('b', 5e-324, -1.7e308)",
+        "VALUES ('a', 5e-324, 5e-324), ('描画', 1e-300, 1e300)",
+        "VALUES ('a', -9223372036854775807, 9223372036854775807), ('b', 9223372036854775807, 1),
+         ('c', 9223372036854775800, 1)",
+    ];
+    let narrow = Medium::Terminal { columns: 1, has_colour: true };
+    for rows in cases.map(for_all_kinds).iter().flat_map(|rows| [rows.clone(), rows.slice(0, 0)]) {
+        for &kind in Kind::value_variants() {
+            let svg = scene(kind, &rows, Medium::Page).to_svg();
+            assert!(!svg.contains("NaN") && !svg.contains("inf"), "{kind:?} of {rows:?}: {svg}");
+            assert!(!scene(kind, &rows, narrow).to_characters().trim().is_empty());
+        }
+    }
+}
+
+#[test]
+fn what_is_left_out_is_counted() {
+    let rows = for_all_kinds(
+        "VALUES ('a', 1, 1.0), ('b', 2, 0), ('c', 3, NULL), ('d', 4, 'NaN'::DOUBLE), ('e', 5, -1)",
+    );
+    let remarks = [
+        (Kind::Roofline, "4 points left out"),
+        (Kind::Bar, "2 values left out"),
+        (Kind::Line, "4 points left out"),
+        (Kind::Timeline, "3 rows left out"),
+        (Kind::Flame, "3 rows left out"),
+    ];
+    for (kind, remark) in remarks {
+        let svg = scene(kind, &rows, Medium::Page).to_svg();
+        assert!(svg.contains(remark), "{svg}");
+    }
+}
+
+#[test]
+fn a_hundred_thousand_rows_make_a_small_file() {
+    let rows = for_all_kinds(
+        "SELECT 'n' || (value % 5000), value * 10, 1 + value * 7919 % 97 FROM range(100000)",
+    );
+    for &kind in Kind::value_variants() {
+        let svg = scene(kind, &rows, Medium::Page).to_svg();
+        assert!(svg.len() < 1_000_000, "{kind:?}: {}", svg.len());
+        assert!(svg.contains(" merged") || svg.contains(" left out"), "{kind:?}");
+    }
+}
+
+#[test]
+fn missing_columns_are_named() {
+    let rows = rows("SELECT 'a' AS name, 'b' AS other");
+    let message = |kind: Kind| kind.lay_out(&rows, &[], TERMINAL).unwrap_err().to_string();
+    assert_eq!(
+        message(Kind::Roofline),
+        "a roofline plot needs the columns name, intensity, tflops_per_s, \
+         and lacks intensity, tflops_per_s; this result has name, other"
+    );
+    assert!(message(Kind::Timeline).contains("ts and dur"));
+    assert!(message(Kind::Flame).contains("stack or chain"));
+    assert!(message(Kind::Bar).contains("a column of numbers"));
+    assert!(message(Kind::Line).contains("ts or another column"));
+}
+
+#[test]
+fn roofs_are_those_of_the_points() {
+    let roofline = |values: &str| {
+        let columns = "trace_id, dtype, name, intensity, tflops_per_s";
+        svg(Kind::Roofline, &format!("FROM (VALUES {values}) t({columns})"))
+    };
+    let integers = roofline("(0, 'int8', 'k', 10, 10)");
+    assert!(integers.contains(">matrix int8 624 TOP/s<") && !integers.contains("FLOP"));
+    let two_devices = roofline("(0, 'fp16', 'k', 10, 10), (1, 'fp16', 'k', 10, 20)");
+    assert!(two_devices.contains(">a100: HBM 1555") && two_devices.contains(">h100: HBM 3350"));
+    let one_unknown = roofline("(0, 'fp16', 'k', 10, 10), (2, 'fp16', 'k', 10, 20)");
+    assert!(one_unknown.contains(">a100: HBM 1555") && one_unknown.contains(">trace 2<"));
+    assert!(roofline("(2, 'fp16', 'k', 10, 20)").contains("--device"));
+}
+
+#[test]
+fn linked_frames_merge_by_path_at_any_depth() {
+    let tips = |sql: &str| -> Vec<_> {
+        let marks = scene(Kind::Flame, &rows(sql), Medium::Page).marks.into_iter();
+        marks.filter(|mark| matches!(mark.shape, Shape::Slice(..))).map(|mark| mark.tip).collect()
+    };
+    let twice = "FROM (VALUES (2, 1, 'f', 2), (1, NULL, 'main', 10), (3, 1, 'f', 3))
+                 t(id, parent_id, name, dur)";
+    assert_eq!(tips(twice), [["main", "10 ns (100%)"], ["f", "5 ns (50%)"]]);
+    let circle = "SELECT value AS id, (value + 1) % 100000 AS caller_id, 'f' AS name, 1 AS dur
+                  FROM range(100000)";
+    assert!(svg(Kind::Flame, circle).contains("99,936 frames left out"));
+}

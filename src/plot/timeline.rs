@@ -1,0 +1,231 @@
+//! A timeline: a lane per stream, thread or worker, with overlapping slices stacked.
+
+use std::cmp::Reverse;
+
+use super::axes::{across, after, bottom_axis, take_axis_lines};
+use super::clock::Clock;
+use super::columns::{Column, Groups, Table};
+use super::labels::short_name;
+use super::legend::{Entry, Sample, legend};
+use super::scale::{Scale, extent};
+use super::scene::{Anchor, Area, CELL, Colour, LINE, Scene, Shape};
+use super::units::Unit;
+use crate::error::Result;
+use crate::output::text::counted;
+
+const MOST_DEPTH: usize = 32;
+const MOST_BOXES: usize = 5000;
+const NS_PER_MS: i64 = 1_000_000;
+
+#[derive(Clone, Copy)]
+struct Slice {
+    /// Its row in the result.
+    row: usize,
+    start: i64,
+    end: i64,
+}
+
+struct Lane {
+    name: String,
+    /// From the top; the slices of each are in order and do not overlap.
+    levels: Vec<Vec<Slice>>,
+}
+
+pub(super) fn lay_out(table: &Table<'_>, scene: &mut Scene) -> Result<()> {
+    let slices = slices(table)?;
+    let (medium, valid) = (scene.medium, slices.len());
+    let clock = Clock::new(table, slices.iter().map(|slice| (slice.row, slice.start, slice.end)));
+    let lanes = fitted(lanes(table, &slices), medium.pick(96, 36));
+    let levels: Vec<_> = lanes.iter().flat_map(|lane| &lane.levels).collect();
+    let drawn = || levels.iter().copied().flatten();
+    let ends = drawn().map(|slice| clock.since_origin(slice.row, slice.end));
+    if let Some((_, end)) = extent(ends) {
+        let scale = Scale::linear((0.0, end), "time", Unit::Nanoseconds);
+        let (area, tops) = label_lanes(scene, &lanes);
+        bottom_axis(scene, area, &scale);
+        let x = |slice: &Slice, time| across(area, &scale, clock.since_origin(slice.row, time));
+        let sides = |slice: &Slice| (x(slice, slice.start), x(slice, slice.end));
+        let key = Key::new(table, drawn());
+        let mut grain = medium.pick(1.0, CELL);
+        while levels.iter().map(|level| runs(level, &sides, grain).count()).sum::<usize>()
+            > MOST_BOXES
+        {
+            grain *= 2.0;
+        }
+        let mut merged = 0;
+        for (level, top) in levels.iter().zip(tops) {
+            for run in runs(level, &sides, grain) {
+                let (first, last) = (&run[0], &run[run.len() - 1]);
+                let longest = run.iter().max_by_key(|slice| slice.duration()).unwrap_or(first);
+                let (left, right) = (sides(first).0, sides(last).1);
+                let name = key.names.name_of(longest.row);
+                let (label, heading) = match run.len() {
+                    1 => (short_name(medium, name, right - left - CELL), name.to_owned()),
+                    count => {
+                        merged += count;
+                        (String::new(), format!("{}; longest: {name}", counted(count, "slice")))
+                    }
+                };
+                let times = [
+                    last.end.abs_diff(first.start) as f64,
+                    clock.since_origin(first.row, first.start),
+                ];
+                let [length, start] = times.map(|time| Unit::Nanoseconds.show(time));
+                scene.add_with_tip(
+                    Shape::Slice(Area::row(left, right, top), label),
+                    key.colour(longest.row),
+                    vec![heading, format!("{length} from {start}")],
+                );
+            }
+        }
+        key.explain(scene);
+        clock.explain(scene);
+        if merged > 0 {
+            scene
+                .note(&format!("{} merged with their neighbours.", counted(merged, "short slice")));
+        }
+    }
+    scene.note_left_out(table.row_count - valid, "row", "no start, or a NULL or negative duration");
+    let reason = "too deep, or in the least busy lanes; choose with WHERE";
+    scene.note_left_out(valid - drawn().count(), "slice", reason);
+    Ok(())
+}
+
+impl Slice {
+    fn duration(&self) -> u64 {
+        self.end.abs_diff(self.start)
+    }
+}
+
+fn slices(table: &Table<'_>) -> Result<Vec<Slice>> {
+    let pair = |start, length, factor| Some((table.get(start)?, table.get(length)?, factor));
+    let (starts, lengths, factor) =
+        (pair("ts", "dur", 1)).or(pair("start_ms", "total_ms", NS_PER_MS)).ok_or_else(|| {
+            table.lacks("timeline", "the columns ts and dur, or start_ms and total_ms")
+        })?;
+    let times = starts.integers(factor)?.into_iter().zip(lengths.integers(factor)?);
+    let slices = times.enumerate().filter_map(|(row, (start, length))| {
+        let end = start?.checked_add(length.filter(|&length| length >= 0)?)?;
+        Some(Slice { row, start: start?, end })
+    });
+    Ok(slices.collect())
+}
+
+fn lanes(table: &Table<'_>, slices: &[Slice]) -> Vec<Lane> {
+    let varying = |names| -> Vec<_> {
+        table.all_of(names).into_iter().filter(|column| column.varies()).collect()
+    };
+    let (owners, devices) = (varying(&["trace_id", "build", "run"]), varying(&["device"]));
+    let (processes, [lane, stream]) =
+        (varying(&["process", "pid"]), ["lane", "stream"].map(|name| table.get(name)));
+    let threads = table.all_of(&["thread", "tid"]);
+    let name = |row: usize| {
+        let first = |columns: &[&Column<'_>]| columns.iter().find_map(|column| column.caption(row));
+        let parts = match (first(lane.as_slice()), first(stream.as_slice()), first(&threads)) {
+            (Some(lane), ..) => [None, Some(lane)],
+            (_, stream @ Some(_), _) => [first(&devices), stream],
+            (.., thread) => [first(&processes).or_else(|| first(&devices)), thread],
+        };
+        let owners = owners.iter().map(|column| column.caption(row));
+        owners.chain(parts).flatten().collect::<Vec<_>>().join(", ")
+    };
+    let groups = Groups::new(slices.iter().map(|slice| name(slice.row)));
+    let mut sorted: Vec<_> = slices.iter().zip(groups.of_row).collect();
+    sorted.sort_by_key(|(slice, _)| (slice.start, Reverse(slice.end)));
+    let mut lanes: Vec<_> =
+        groups.names.into_iter().map(|name| Lane { name, levels: Vec::new() }).collect();
+    for (&slice, lane) in sorted {
+        let levels = &mut lanes[lane].levels;
+        let is_free = |level: &Vec<Slice>| level.last().is_none_or(|last| last.end <= slice.start);
+        match levels.iter().position(is_free) {
+            Some(depth) => levels[depth].push(slice),
+            None if levels.len() < MOST_DEPTH => levels.push(vec![slice]),
+            None => {}
+        }
+    }
+    lanes
+}
+
+/// The busiest lanes in the order of their names, cut to one depth so that they fill `lines` at most.
+fn fitted(mut lanes: Vec<Lane>, lines: usize) -> Vec<Lane> {
+    let busy = |lane: &Lane| lane.levels[0].iter().map(Slice::duration).sum::<u64>();
+    lanes.sort_by_cached_key(|lane| Reverse(busy(lane)));
+    lanes.truncate(lines);
+    let height =
+        |depth: usize| lanes.iter().map(|lane| lane.levels.len().min(depth)).sum::<usize>();
+    let depth = (1..=MOST_DEPTH).rfind(|&depth| height(depth) <= lines).unwrap_or(1);
+    lanes.iter_mut().for_each(|lane| lane.levels.truncate(depth));
+    // Words of one length first, so that lane 10 follows lane 9.
+    let natural = |word: &str| (word.len(), word.to_owned());
+    lanes.sort_by_cached_key(|lane| lane.name.split(' ').map(natural).collect::<Vec<_>>());
+    lanes
+}
+
+/// Returns the area beside the names, and the top of each level.
+fn label_lanes(scene: &mut Scene, lanes: &[Lane]) -> (Area, Vec<f64>) {
+    let room = scene.width * 0.3;
+    let labels: Vec<_> = lanes.iter().map(|lane| scene.medium.fit(&lane.name, room)).collect();
+    let (left, top, mut tops) = (after(scene.medium.widest(&labels)), scene.height, Vec::new());
+    for (lane, text) in lanes.iter().zip(labels) {
+        let at = (left - CELL, scene.height + LINE / 2.0);
+        let label = Shape::Text { at, text, anchor: Anchor::End };
+        scene.add_with_tip(label, Colour::Ink, vec![lane.name.clone()]);
+        tops.extend(lane.levels.iter().map(|_| scene.take_lines(1)));
+        scene.height += scene.medium.pick(4.0, 0.0);
+    }
+    let area = Area { left, top, right: scene.width, bottom: scene.height };
+    take_axis_lines(scene);
+    (area, tops)
+}
+
+/// Neighbours that are narrower than `grain`, and start within the same stretch of that width.
+fn runs<'a>(
+    level: &'a [Slice],
+    sides: &impl Fn(&Slice) -> (f64, f64),
+    grain: f64,
+) -> impl Iterator<Item = &'a [Slice]> {
+    level.chunk_by(move |a, b| {
+        let (a, b) = (sides(a), sides(b));
+        a.1 - a.0 < grain && b.1 - b.0 < grain && (a.0 / grain).floor() == (b.0 / grain).floor()
+    })
+}
+
+/// The names of the slices, and colours for the kinds or names that take most time.
+struct Key {
+    names: Groups,
+    classes: Groups,
+    costliest: Vec<usize>,
+}
+
+impl Key {
+    fn new<'a>(table: &Table<'_>, slices: impl Iterator<Item = &'a Slice>) -> Self {
+        let other = || table.texts().find(|column| !["process", "thread"].contains(&column.name));
+        let name = table.first_of(&["name", "output"]).or_else(other);
+        let class = table.get("kind").filter(|kind| kind.varies()).or(name);
+        let [names, classes] =
+            [name, class].map(|by| Groups::by(by.as_slice(), 0..table.row_count));
+        let mut totals = vec![None; classes.names.len()];
+        for slice in slices {
+            *totals[classes.of_row[slice.row]].get_or_insert(0) += u128::from(slice.duration());
+        }
+        let mut costliest: Vec<_> = (0..totals.len()).filter(|&at| totals[at].is_some()).collect();
+        costliest.sort_by_key(|&class| Reverse(totals[class]));
+        costliest.truncate(Colour::COUNT + 1);
+        Self { names, classes, costliest }
+    }
+
+    fn colour(&self, row: usize) -> Colour {
+        let rank = self.costliest.iter().position(|&class| class == self.classes.of_row[row]);
+        rank.map_or(Colour::Grey, Colour::nth)
+    }
+
+    fn explain(&self, scene: &mut Scene) {
+        let entry = |(rank, &class): (usize, &usize)| {
+            let name = if rank < Colour::COUNT { &self.classes.names[class] } else { "others" };
+            Entry { name: name.into(), sample: Sample::Slice, colour: Colour::nth(rank) }
+        };
+        if scene.medium.has_colour() && self.classes.names != [""] {
+            legend(scene, &self.costliest.iter().enumerate().map(entry).collect::<Vec<_>>());
+        }
+    }
+}
