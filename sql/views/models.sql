@@ -47,7 +47,7 @@ FROM shapes;
 -- One row per matrix multiplication: A is `[batch,] m x k` and B is `[batch,] k x n`.
 --
 -- trace_id      The trace.
--- id, op        The op, as in `ops`.
+-- id, op        The op, as in `ops` and `hlo_ops`.
 -- m, n, k, batch  Its sizes; NULL if shapes were not recorded.
 -- bias          Whether a vector or matrix is added.
 -- dtype         The type of A.
@@ -61,6 +61,8 @@ FROM shapes;
 CREATE VIEW gemms AS
 WITH every AS (
   SELECT * EXCLUDE (ts, dur, pid, tid) FROM _torch_gemms
+  UNION ALL
+  SELECT * EXCLUDE (family, ts, dur, pid, tid) FROM _xla_costs WHERE family = 'gemm'
 )
 SELECT trace_id, id, op, m, n, k, batch, bias, dtype, trans_a, trans_b, flops, bytes,
   arithmetic_intensity(flops, bytes) AS intensity, gpu_dur,
@@ -77,8 +79,8 @@ FROM every;
 CREATE VIEW user_op_costs AS
 SELECT trace_id, id, op AS family, op AS dtype, 0.0 AS flops, 0.0 AS bytes FROM _ops WHERE false;
 
--- The outermost modelled PyTorch ops, with their costs.
-CREATE VIEW _torch_costs AS
+-- The outermost modelled ops, with their costs. A user's model of an op goes before ours.
+CREATE VIEW _outermost_costs AS
 WITH modelled AS (
   SELECT o.trace_id, o.id, op, CAST(family AS TEXT) AS family, CAST(dtype AS TEXT) AS dtype,
     CAST(flops AS DOUBLE) AS flops, CAST(bytes AS DOUBLE) AS bytes, gpu_dur, ts, dur, pid, tid,
@@ -94,6 +96,9 @@ WITH modelled AS (
     op_bytes(op, input_dims, input_types, concrete_inputs), gpu_dur, ts, dur, pid, tid, 1
   FROM _ops
   WHERE op_family(op) <> 'gemm'
+  UNION ALL
+  SELECT trace_id, id, op, family, dtype, flops, bytes, gpu_dur, ts, dur, pid, tid, 1
+  FROM _xla_costs
 )
 SELECT trace_id, id, op, family, dtype, flops, bytes, gpu_dur
 FROM modelled
@@ -115,10 +120,7 @@ QUALIFY coalesce(ts >= max(ts + greatest(dur, 1)) OVER (
 -- tflops_per_s, gb_per_s  `flops` and `bytes` over `gpu_dur`.
 -- Needs: ops, shapes
 CREATE VIEW op_costs AS
-WITH every AS (
-  SELECT * FROM _torch_costs
-)
 SELECT trace_id, id, op, family, dtype, flops, bytes,
   arithmetic_intensity(flops, bytes) AS intensity, gpu_dur,
   flops / nullif(gpu_dur, 0) / 1e3 AS tflops_per_s, bytes / nullif(gpu_dur, 0) AS gb_per_s
-FROM every;
+FROM _outermost_costs;

@@ -30,6 +30,7 @@ const NEEDS: &[(&str, Feature, &str)] = &[
         Feature::Allocations,
         "no trace has allocator events; record with profile_memory=True",
     ),
+    ("hlo", Feature::Hlo, "no trace is XLA's; attach the folder that jax.profiler.trace writes"),
     (
         "compilation",
         Feature::Compilation,

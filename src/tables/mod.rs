@@ -13,6 +13,7 @@ mod provider;
 mod roofline;
 mod scan;
 mod stacks;
+mod xla;
 
 use std::sync::{Arc, LazyLock};
 
@@ -23,7 +24,12 @@ pub(crate) use scan::count_scans;
 
 /// All of them, `events` first. A name that starts with `_` is private to the library of views.
 pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
-    let topics =
-        [core::tables(), gpu::tables(), clang::tables(), roofline::tables(), vec![stacks::table()]];
+    let topics = [
+        core::tables(),
+        gpu::tables(),
+        clang::tables(),
+        roofline::tables(),
+        vec![stacks::table(), xla::table()],
+    ];
     topics.into_iter().flatten().map(Arc::new).collect()
 });

@@ -11,6 +11,7 @@ pub enum Feature {
     Steps,
     Modules,
     Allocations,
+    Hlo,
     Compilation,
     BuildSteps,
     HardwareCounters,
@@ -50,6 +51,7 @@ pub(crate) fn find(trace: &Trace) -> Features {
         .with(Feature::Steps, named(|name| name.starts_with("ProfilerStep#")))
         .with(Feature::Modules, named(|name| name.starts_with("nn.Module: ")))
         .with(Feature::Allocations, named(|name| name == "[memory]"))
+        .with(Feature::Hlo, trace.info.family == Family::Xla)
         .with(Feature::Compilation, trace.info.family == Family::Clang);
     let has_modelled_work = features.has(Feature::DeviceWork) && features.has(Feature::Shapes);
     features.with(Feature::Costs, has_modelled_work || trace.info.family == Family::Xla)
