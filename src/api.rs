@@ -44,7 +44,12 @@ impl SessionBuilder {
         self
     }
 
-    /// Fails if a dialect file cannot be read.
+    /// The roofline's ceilings: a name from `devices`, a YAML profile or a `roofline.csv`.
+    pub fn device(self, device: impl Into<PathBuf>) -> Self {
+        Self(Settings { device: Some(device.into()), ..self.0 })
+    }
+
+    /// Fails if a dialect file or the device cannot be read.
     pub fn build(self) -> Result<Session, Error> {
         Engine::new(&self.0).map(Session)
     }

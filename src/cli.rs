@@ -17,7 +17,7 @@ use crate::shell::plot::{Plotting, refuse_image};
 use crate::shell::reports::Report;
 use crate::shell::{Failure, Shell, help, print};
 use crate::sources::Argument;
-use crate::sources::ceilings::{Choice, ChosenDevice, Roof, compute_fraction};
+use crate::sources::ceilings::{Roof, compute_fraction};
 
 /// Planning a deep query recurses far, in a debug build above all.
 const STACK_BYTES: usize = 16 << 20;
@@ -157,6 +157,9 @@ fn open(arguments: &Arguments) -> Result<Shell> {
         memory_limit: arguments.memory_limit,
         strict: arguments.strict,
         dialect_files: arguments.dialect.clone(),
+        device: arguments.device.clone(),
+        roof: arguments.roof,
+        compute_fraction: arguments.compute_frac,
     };
     let parameters = arguments
         .param
@@ -175,12 +178,6 @@ fn open(arguments: &Arguments) -> Result<Shell> {
 
     let mut engine = Engine::new(&settings)?;
     engine.parameters = parameters;
-    let find_device = |choice| ChosenDevice::find(choice, &engine.store.inputs);
-    engine.store.ceilings.choose(Choice {
-        device: arguments.device.as_deref().map(find_device).transpose()?,
-        roof: arguments.roof,
-        compute_fraction: arguments.compute_frac,
-    });
     traces.iter().try_for_each(|trace| engine.attach(trace))?;
     arguments.file.iter().for_each(|script| engine.store.inputs.add(script));
     // The first signal stops the work and lets it tidy up; a second one ends the process at once.

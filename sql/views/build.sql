@@ -106,7 +106,7 @@ FROM _instantiations;
 -- max_recursion    The most of the pattern above one.
 -- Needs: compilation
 CREATE VIEW template_groups AS
-SELECT build, pattern, template, count(*) AS count,
+SELECT build, pattern, min(first_template) AS template, count(*) AS count,
   count(*) FILTER (WHERE recursion = 0) AS outermost_count,
   count(DISTINCT detail_hash) AS distinct_count,
   count(*) FILTER (WHERE is_first_of_pattern) AS unit_count,
@@ -116,7 +116,7 @@ SELECT build, pattern, template, count(*) AS count,
   max(dur) / 1e6 AS max_ms,
   max(recursion) AS max_recursion
 FROM _instantiations
-GROUP BY build, pattern, template;
+GROUP BY build, pattern;
 
 -- Instantiations across a build, by full name.
 --

@@ -26,6 +26,7 @@ use datafusion::sql::parser::Statement;
 use tracesql_readers::{DecodeOptions, Dialect, Workers};
 
 use crate::error::{Error, Result};
+use crate::sources::ceilings::{Choice, ChosenDevice, Roof};
 use crate::sources::{Argument, Attached, Budget, Store, discover};
 use crate::tables::count_scans;
 pub(crate) use catalog::BuiltIn;
@@ -41,6 +42,9 @@ pub(crate) struct Settings {
     pub memory_limit: Option<usize>,
     pub strict: bool,
     pub dialect_files: Vec<PathBuf>,
+    pub device: Option<PathBuf>,
+    pub roof: Option<Roof>,
+    pub compute_fraction: Option<f64>,
 }
 
 impl Settings {
@@ -82,6 +86,12 @@ impl Engine {
         };
         let store = Arc::new(Store::new(options, budget, settings.strict));
         settings.dialect_files.iter().for_each(|path| store.inputs.add(path));
+        let find_device = |choice| ChosenDevice::find(choice, &store.inputs);
+        store.ceilings.choose(Choice {
+            device: settings.device.as_deref().map(find_device).transpose()?,
+            roof: settings.roof,
+            compute_fraction: settings.compute_fraction,
+        });
         let attached = Arc::default();
         let context =
             config::context(settings.thread_count(), budget.operators).map_err(Error::new)?;

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use tracesql_readers::structure::{Member, Nested, group_members, nest_kind};
 use tracesql_readers::{EventId, Family, Kind, StrId, Trace};
-use tracesql_udfs::{memoized_template_pattern, normalize_path, template_name};
+use tracesql_udfs::{memoized_template_name, memoized_template_pattern, normalize_path};
 
 use super::definition::{Define, Needs, OfEvents, Row, Table};
 use super::stacks::Stacks;
@@ -131,7 +131,9 @@ fn events() -> Table {
 /// Each grouping is made only if a column asks for it.
 struct Instantiations {
     list: Vec<Nested>,
-    by_pattern: OnceLock<Groups<(Arc<str>, usize)>>,
+    by_pattern: OnceLock<Groups<Arc<str>>>,
+    /// By string: the length of the template's name in it, once it is known.
+    name_lengths: OnceLock<Vec<OnceLock<u32>>>,
     /// By `detail` and entity, with each group's time outside itself.
     by_detail: OnceLock<(Vec<Member>, Vec<i64>)>,
 }
@@ -143,18 +145,21 @@ impl OfEvents for Instantiations {
 }
 
 impl<'a> Row<'a, Instantiations> {
-    /// The keys are a pattern, and the length of the template's name at its start.
-    fn patterns(&self) -> &'a Groups<(Arc<str>, usize)> {
-        let key = |detail: &str| {
-            let pattern = memoized_template_pattern(detail);
-            let name_length = if *pattern == *detail {
-                template_name(detail).len()
-            } else {
-                pattern.find("<$>").map_or(0, |at| pattern[..at].trim_end().len())
-            };
-            (pattern, name_length)
-        };
-        self.state.by_pattern.get_or_init(|| Groups::new(self.trace, &self.state.list, key))
+    fn patterns(&self) -> &'a Groups<Arc<str>> {
+        self.state
+            .by_pattern
+            .get_or_init(|| Groups::new(self.trace, &self.state.list, memoized_template_pattern))
+    }
+
+    fn template(&self) -> Option<&'a str> {
+        let lengths = self
+            .state
+            .name_lengths
+            .get_or_init(|| vec![OnceLock::new(); self.trace.string_count()]);
+        let (detail, id) = (self.event().detail()?, self.event().detail_id()?);
+        let length =
+            lengths[id.index()].get_or_init(|| memoized_template_name(detail).len() as u32);
+        Some(&detail[..*length as usize])
     }
 
     fn details(&self) -> &'a (Vec<Member>, Vec<i64>) {
@@ -180,7 +185,15 @@ fn instantiations() -> Table {
     let rows = |_: &Source, trace: &Trace| {
         let list = nest_kind(trace, Kind::Instantiation);
         let count = list.len();
-        (Instantiations { list, by_pattern: OnceLock::new(), by_detail: OnceLock::new() }, count)
+        (
+            Instantiations {
+                list,
+                by_pattern: OnceLock::new(),
+                name_lengths: OnceLock::new(),
+                by_detail: OnceLock::new(),
+            },
+            count,
+        )
     };
     of_units(Define::new("_instantiations", "One row per instantiation.", rows))
         .id()
@@ -189,8 +202,9 @@ fn instantiations() -> Table {
         .value("detail_hash", "Stands for `detail` in a count of distinct ones, in 8 bytes.", |row| {
             Some(foldhash::quality::FixedState::default().hash_one(row.event().detail()?) as i64)
         })
-        .text("pattern", "`template_pattern(detail)`.", |row| Some(&row.patterns().key(row.index)?.0))
-        .text("template", "`template_name(detail)`.", |row| row.patterns().key(row.index).map(|(pattern, length)| &pattern[..*length]))
+        .text("pattern", "`template_pattern(detail)`.", |row| Some(row.patterns().key(row.index)?))
+        .text("template", "`template_name(detail)`.", |row| row.template())
+        .text("first_template", "`template` on its unit's first of that pattern, else NULL.", |row| row.patterns().members[row.index].is_first.then(|| row.template())?)
         .times()
         .value("own_dur", "`dur` less the nearest instantiations inside.", |row| row.state.list[row.index].own_dur)
         .value("caller_id", "The nearest instantiation above.", |row| row.id(row.state.list[row.state.list[row.index].caller? as usize].id))

@@ -36,9 +36,14 @@ pub fn template(name: &str) -> Arc<Template> {
     })
 }
 
-/// [`template_pattern`](crate::template_pattern) through the cache of the SQL function.
+/// `template_pattern` through the cache of the SQL function.
 pub fn memoized_template_pattern(name: &str) -> Arc<str> {
     Arc::clone(&template(name).pattern)
+}
+
+/// `template_name` through that cache.
+pub fn memoized_template_name(name: &str) -> &str {
+    template(name).outline.as_ref().map_or(name, |outline| outline.name(name))
 }
 
 pub fn demangle(symbol: &str) -> Arc<str> {
