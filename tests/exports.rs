@@ -1,0 +1,105 @@
+//! What the writers put into files and pipes.
+
+use crate::support::{Sandbox, kernel_trace};
+
+const AWKWARD: &str = "SELECT 'a,\"b\"' AS text, '' AS empty, NULL AS nothing, 0.1 + 0.2 AS real, \
+                       9007199254740993 AS big, [1, 2] AS list, true AS yes";
+
+#[test]
+fn text_formats_keep_null_empty_text_and_all_digits_apart() {
+    let written = |format| Sandbox::new().run(&["--format", format, "-c", AWKWARD]).success();
+    assert_eq!(
+        written("csv"),
+        "text,empty,nothing,real,big,list,yes\n\"a,\"\"b\"\"\",\"\",,0.30000000000000004,9007199254740993,\"[1,2]\",true\n"
+    );
+    let object = serde_json::json!({
+        "text": "a,\"b\"", "empty": "", "nothing": null, "real": 0.1 + 0.2,
+        "big": 9007199254740993i64, "list": [1, 2], "yes": true,
+    });
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&written("jsonl")).unwrap(), object);
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&written("json")).unwrap()[0], object);
+}
+
+#[test]
+fn text_stays_text() {
+    let sandbox = Sandbox::new();
+    let sql = "SELECT '=cmd()' AS a, '-12' AS b, -3 AS c, '<b>|x' AS d";
+    assert_eq!(sandbox.csv(&[], sql), "a,b,c,d\n'=cmd(),-12,-3,<b>|x\n");
+    assert_eq!(sandbox.csv(&["--verbatim"], sql), "a,b,c,d\n=cmd(),-12,-3,<b>|x\n");
+    assert!(sandbox.run(&["--format", "html", "-c", sql]).success().contains("&lt;b&gt;|x"));
+    assert!(!sandbox.run(&["--format", "markdown", "-c", sql]).success().contains("<b>|x"));
+}
+
+#[test]
+fn the_flag_once_and_copy_write_the_same_bytes() {
+    let sandbox = Sandbox::new();
+    for extension in ["csv", "tsv", "json", "jsonl", "md", "parquet", "arrow"] {
+        sandbox.run(&["-c", AWKWARD, "-o", &format!("flag.{extension}")]).success();
+        let script =
+            format!(".once once.{extension}\n{AWKWARD}; COPY ({AWKWARD}) TO 'copy.{extension}'");
+        assert_eq!(sandbox.run(&["-c", &script]).success(), "");
+        let [flag, once, copy] =
+            ["flag", "once", "copy"].map(|name| sandbox.read(&format!("{name}.{extension}")));
+        assert!(!flag.is_empty() && flag == once && flag == copy, "{extension}");
+    }
+}
+
+#[test]
+fn an_export_reads_back_as_a_table() {
+    let sandbox = Sandbox::new();
+    let totals = |table: &str| {
+        sandbox.csv(
+            &["fixtures/gpu-training"],
+            &format!("SELECT count(*), sum(dur) AS d, max(name) AS n FROM {table}"),
+        )
+    };
+    for name in ["k.csv", "k.tsv", "k.jsonl", "k.parquet", "k.arrow"] {
+        sandbox.run(&["fixtures/gpu-training", "-c", "FROM kernels", "-o", name]).success();
+        assert_eq!(totals(&format!("'{name}'")), totals("kernels"), "{name}");
+    }
+}
+
+#[test]
+fn a_trace_cut_out_of_another_has_the_same_events() {
+    let sandbox = Sandbox::new();
+    let source = "fixtures/gpu-training/rank0.json.gz";
+    sandbox
+        .run(&[source, "-c", "FROM events WHERE kind <> 'other'", "-o", "cut.trace.json"])
+        .success();
+    let sql = "SELECT name, cat, ts, dur, thread, depth, launch_id IS NULL AS unlinked, args->>'Input Dims' AS dims
+               FROM events WHERE kind <> 'other' ORDER BY ts, dur, name, thread";
+    assert_eq!(sandbox.csv(&["cut.trace.json", "--strict"], sql), sandbox.csv(&[source], sql));
+}
+
+#[test]
+fn a_failed_query_leaves_the_old_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/a.csv", "old");
+    let sql = "SELECT assert(value < 50000, 'too far') FROM range(60000)";
+    sandbox.run(&["-c", sql, "-o", "out/a.csv"]).fails(1, &["too far"]);
+    assert_eq!(sandbox.read("out/a.csv"), "old");
+    assert_eq!(std::fs::read_dir(sandbox.path("out")).unwrap().count(), 1);
+}
+
+#[test]
+fn an_output_never_replaces_an_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.json", kernel_trace(1));
+    sandbox.run(&["t.json", "-c", "FROM events", "-o", "./t.json"]).fails(1, &["t.json", "input"]);
+    sandbox.run(&["-c", "COPY (FROM read_trace('t.json')) TO 't.json'"]).fails(1, &["input"]);
+    assert_eq!(sandbox.read("t.json"), kernel_trace(1));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let line =
+        "{ tracesql --format csv -c 'FROM range(1000000000)'; echo status $? >&2; } | head -n 2";
+    let outcome = Sandbox::new().shell(line);
+    assert_eq!((&*outcome.stdout, &*outcome.stderr), ("value\n0\n", "status 0\n"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    Sandbox::new().shell("tracesql -c 'SELECT 1' > /dev/full").fails(1, &["No space left"]);
+}

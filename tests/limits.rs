@@ -1,0 +1,112 @@
+//! Results do not depend on threads or memory, and extreme input is answered or refused.
+
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+use tracesql::Session;
+
+use crate::support::{Sandbox, kernel_trace};
+
+#[test]
+fn threads_and_the_memory_limit_change_no_result() {
+    let sandbox = Sandbox::new();
+    // Together they are larger than the cache of the small limit.
+    (0..6)
+        .for_each(|rank| sandbox.write(&format!("ranks/{rank}.json"), kernel_trace(12_000 + rank)));
+    let script = "FROM kernel_summary ORDER BY trace_id, kind, name; FROM gpu_timeline ORDER BY trace_id;
+        FROM op_summary ORDER BY trace_id, op; FROM iterations ORDER BY trace_id, ts LIMIT 20;
+        SELECT sum(id % 1000003), sum(dur), sum(next_id % 1000003) FROM idle_gaps, (SELECT 1 AS id);
+        FROM template_groups ORDER BY pattern; FROM headers ORDER BY header; FROM diffs ORDER BY trace_id, scope, name";
+    let run = |flags: &[&str]| {
+        sandbox
+            .csv(&[&["ranks", "fixtures/gpu-training", "fixtures/clang"], flags].concat(), script)
+    };
+    let expected = run(&["--threads", "1"]);
+    assert!(expected.contains("0,kernel,k3,1714,3428"), "{expected}");
+    assert_eq!(run(&["--threads", "5"]), expected);
+    assert_eq!(run(&["--threads", "2", "--memory-limit", "24MB"]), expected);
+}
+
+#[test]
+fn a_trace_that_cannot_fit_is_refused_with_advice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("large.json", kernel_trace(70_000));
+    let outcome = sandbox.run(&["large.json", "--memory-limit", "16MB", "-c", "FROM gpu_timeline"]);
+    outcome.fails(1, &["large.json", "--memory-limit"]);
+}
+
+#[test]
+fn a_query_that_cannot_fit_is_refused_with_advice() {
+    let sql = "SELECT array_length(array_agg(value)) FROM range(5000000)";
+    Sandbox::new().run(&["--memory-limit", "16MB", "-c", sql]).fails(1, &["--memory-limit"]);
+}
+
+#[test]
+fn a_very_deep_thread_nests() {
+    const DEPTH: usize = 100_000;
+    let sandbox = Sandbox::new();
+    let event = |level| {
+        format!(
+            r#"{{"ph":"X","name":"f","pid":1,"tid":1,"ts":{level},"dur":{}}}"#,
+            2 * (DEPTH - level)
+        )
+    };
+    sandbox
+        .write("deep.json", format!("[{}]", (0..DEPTH).map(event).collect::<Vec<_>>().join(",")));
+    let sql = "SELECT max(depth) AS a, sum(self_dur) AS b, (SELECT count(*) FROM ancestors(99999)) AS c FROM events";
+    assert_eq!(sandbox.csv(&["deep.json"], sql), "a,b,c\n99999,200000000,99999\n");
+}
+
+#[test]
+fn more_files_than_may_be_open_are_read() {
+    let sandbox = Sandbox::new();
+    (0..300).for_each(|index| sandbox.write(&format!("many/{index}.json"), kernel_trace(2)));
+    let line = "ulimit -n 40; tracesql many --threads 4 --format csv -c 'SELECT count(*) AS n FROM kernels'";
+    assert_eq!(sandbox.shell(line).success(), "n\n600\n");
+}
+
+#[test]
+fn two_million_open_brackets_cost_one_record() {
+    let sandbox = Sandbox::new();
+    let good = r#"{"ph":"X","name":"a","ts":1,"dur":1}"#;
+    sandbox
+        .write("t.json", format!(r#"[{good},{{"ph":"X","args":{},{good}]"#, "[".repeat(2_000_000)));
+    let sql = "SELECT count(*) AS n, (SELECT code FROM problems) AS code FROM events";
+    assert_eq!(sandbox.csv(&["t.json"], sql), "n,code\n2,bad_record\n");
+}
+
+#[test]
+fn a_string_that_never_ends_is_refused() {
+    let gzip = |text: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(text).unwrap();
+        encoder.finish().unwrap()
+    };
+    let sandbox = Sandbox::new();
+    let start = gzip(br#"{"traceEvents":[{"ph":"X","name":""#);
+    sandbox.write("bomb.json.gz", [start, gzip(&[b'a'; 1 << 20]).repeat(200)].concat());
+    let outcome = sandbox.run(&["bomb.json.gz", "--memory-limit", "32MB", "-c", "FROM events"]);
+    outcome.fails(1, &["bomb.json.gz", "too_large"]);
+}
+
+#[tokio::test]
+async fn a_changed_file_never_gives_mixed_rows() {
+    let sandbox = Sandbox::new();
+    let session = Session::new().unwrap();
+    for name in ["kept.json", "replaced.json", "removed.json"] {
+        sandbox.write(name, kernel_trace(3));
+        session.attach(sandbox.path(name)).unwrap();
+    }
+    let count = async |trace_id: i64| {
+        let batches =
+            session.sql(&format!("SELECT id FROM kernels WHERE trace_id = {trace_id}")).await?;
+        Ok::<usize, tracesql::Error>(batches.iter().map(|batch| batch.num_rows()).sum())
+    };
+    assert_eq!(count(0).await.unwrap(), 3);
+    std::fs::remove_file(sandbox.path("kept.json")).unwrap();
+    sandbox.write("replaced.json", kernel_trace(5));
+    std::fs::remove_file(sandbox.path("removed.json")).unwrap();
+    assert_eq!(count(0).await.unwrap(), 3, "a second query must not read the file again");
+    assert_eq!(count(1).await.unwrap(), 5);
+    assert!(count(2).await.unwrap_err().to_string().contains("removed.json"));
+}

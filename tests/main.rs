@@ -1,0 +1,9 @@
+//! The integration tests, in one binary because linking DataFusion is slow.
+
+mod cli;
+mod docs;
+mod exports;
+mod limits;
+mod repl;
+mod slt;
+mod support;
