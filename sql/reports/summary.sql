@@ -1,6 +1,104 @@
--- What the attached traces hold, and where their time goes.
+-- What the attached traces hold, what is wrong with them, and where their time goes.
 .default top=10
 
 -- Traces
-SELECT trace_id, label, dialect, rank, device, event_count, (end_ts - start_ts) / 1e6 AS span_ms
-FROM traces ORDER BY trace_id LIMIT $top;
+SELECT min(label) AS first_label, count(*) AS trace_count, format, dialect, device,
+  sum(event_count) AS event_count, round(max(end_ts - start_ts) / 1e6, 3) AS longest_ms
+FROM traces
+GROUP BY CASE WHEN labelled THEN label END, format, dialect, device
+ORDER BY min(trace_id)
+LIMIT $top;
+
+-- Problems
+SELECT severity, code, count(*) AS file_count, sum(count) AS count, min(path) AS first_path,
+  first_value(message ORDER BY path, message) AS message
+FROM problems
+GROUP BY severity, code
+ORDER BY CASE severity WHEN 'warning' THEN 0 WHEN 'hint' THEN 1 ELSE 2 END, file_count DESC, code
+LIMIT $top;
+
+-- Device time, the devices that compute least first
+-- Needs: device_work
+SELECT label, g.trace_id, g.device, round(total_ms, 3) AS total_ms,
+  round(100 * computation_ms / nullif(total_ms, 0), 1) AS computation_pct,
+  round(100 * exposed_comm_ms / nullif(total_ms, 0), 1) AS exposed_comm_pct,
+  round(100 * exposed_memcpy_ms / nullif(total_ms, 0), 1) AS exposed_memcpy_pct,
+  round(100 * idle_ms / nullif(total_ms, 0), 1) AS idle_pct
+FROM gpu_timeline g JOIN traces t ON t.trace_id = g.trace_id
+ORDER BY computation_pct, g.trace_id, g.device
+LIMIT $top;
+
+-- Device work by short name, over all traces
+-- Needs: device_work
+WITH sums AS (
+  SELECT kind, name, count(*) AS count, sum(dur) AS dur FROM kernels GROUP BY kind, name
+)
+SELECT sum(count) AS count, round(sum(dur) / 1e6, 3) AS total_ms,
+  round(100.0 * sum(dur) / nullif(sum(sum(dur)) OVER (), 0), 1) AS gpu_pct,
+  kind, kernel_name(name) AS kernel
+FROM sums
+GROUP BY kind, kernel_name(name)
+ORDER BY total_ms DESC, kernel, kind
+LIMIT $top;
+
+-- Host events by their own time, over all traces
+SELECT count(*) AS count, round(sum(self_dur) / 1e6, 3) AS self_ms, round(max(dur) / 1e6, 3) AS max_ms,
+  kind, name
+FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
+JOIN events e ON e.trace_id = t.trace_id
+-- XLA's ops lie on a device, and PyTorch's category `Trace` spans the recording.
+WHERE kind IN ('runtime', 'op', 'python', 'annotation', 'other') AND device IS NULL
+  AND self_dur > 0 AND cat IS DISTINCT FROM 'Trace'
+GROUP BY kind, name
+ORDER BY self_ms DESC, name, kind
+LIMIT $top;
+
+-- Counters
+SELECT count(*) AS sample_count, min(value) AS min_value, max(value) AS max_value, name, series
+FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
+JOIN counters c ON c.trace_id = t.trace_id
+GROUP BY name, series
+ORDER BY sample_count DESC, name, series
+LIMIT $top;
+
+-- The slowest units, and their share of their build
+-- Needs: compilation
+SELECT round(total_ms, 1) AS total_ms,
+  round(100 * total_ms / nullif(sum(total_ms) OVER (PARTITION BY build), 0), 1) AS build_pct,
+  round(frontend_ms, 1) AS frontend_ms, round(backend_ms, 1) AS backend_ms, build, unit
+FROM compile_units
+ORDER BY total_ms DESC, trace_id
+LIMIT $top;
+
+-- Templates by their own time
+-- Needs: compilation
+SELECT round(own_ms, 1) AS own_ms, round(outermost_ms, 1) AS outermost_ms, count, unit_count, build, pattern
+FROM template_groups
+ORDER BY own_ms DESC, build, pattern
+LIMIT $top;
+
+-- The slowest steps of Ninja
+-- Needs: build_steps
+SELECT total_ms, build, output
+FROM build_steps
+WHERE latest
+ORDER BY total_ms DESC, trace_id, output
+LIMIT $top;
+
+-- Kernels by their hardware counters, the longest first
+-- Needs: hw_counters
+SELECT label, count, round(dur / 1e3, 1) AS total_us, round(tflops_per_s, 3) AS tflops_per_s,
+  round(gb_per_s, 1) AS hbm_gb_per_s, round(sol_pct, 1) AS sol_pct, bound, kernel_name(name) AS kernel
+FROM roofline
+WHERE source = 'counters' AND level = 'hbm'
+ORDER BY dur DESC, id
+LIMIT $top;
+
+-- Benchmarks, those with the most cases first
+-- Needs: benchmarks
+SELECT name, variant, count(*) AS case_count, min(dur) / 1e3 AS min_us, max(dur) / 1e3 AS max_us,
+  round(max(tflops_per_s), 3) AS best_tflops_per_s, round(max(gb_per_s), 1) AS best_gb_per_s
+FROM benchmarks
+GROUP BY name, variant
+ORDER BY case_count DESC, name, variant
+LIMIT $top;

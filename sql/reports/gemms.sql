@@ -1,0 +1,42 @@
+-- Matrix multiplications by shape, with their FLOP rates, and their share among the modelled ops.
+.default top=15
+
+-- GEMMs by shape, over all traces
+-- Needs: ops, shapes
+WITH shapes AS (
+  SELECT m, n, k, batch, dtype, trans_a, trans_b, bias, min(op) AS op, count(*) AS count,
+    sum(gpu_dur) AS dur, count(gpu_dur) AS timed_count, sum(flops) AS flops,
+    sum(flops) FILTER (WHERE gpu_dur IS NOT NULL) AS timed_flops, min(intensity) AS intensity
+  FROM gemms
+  GROUP BY m, n, k, batch, dtype, trans_a, trans_b, bias
+)
+SELECT m, n, k, batch, dtype, trans_a, trans_b, count, round(dur / 1e6, 3) AS gpu_ms,
+  round(100.0 * dur / nullif(sum(dur) OVER (), 0), 1) AS gemm_pct,
+  round(dur / 1e3 / nullif(timed_count, 0), 1) AS mean_us,
+  round(timed_flops / nullif(dur, 0) / 1e3, 1) AS tflops_per_s, round(intensity, 1) AS intensity, op
+FROM shapes
+ORDER BY dur DESC, flops DESC, m, n, k, batch, dtype, trans_a, trans_b, bias
+LIMIT $top;
+
+-- The slowest and the fastest run of the costliest shapes
+-- Plot: bar
+-- Needs: device_work, shapes
+SELECT concat(CASE WHEN batch > 1 THEN batch || ' of ' END, m, ' x ', n, ' x ', k, ' ', dtype) AS shape,
+  round(min(tflops_per_s), 1) AS min_tflops_per_s, round(max(tflops_per_s), 1) AS max_tflops_per_s
+FROM gemms
+WHERE tflops_per_s IS NOT NULL
+GROUP BY m, n, k, batch, dtype
+ORDER BY sum(gpu_dur) DESC, shape
+LIMIT $top;
+
+-- Modelled ops by family, over all traces
+-- Needs: ops, shapes
+SELECT family, dtype, count(*) AS count, round(sum(flops) / 1e9, 3) AS gflops, round(sum(gpu_dur) / 1e6, 3) AS gpu_ms,
+  round(sum(flops) FILTER (WHERE gpu_dur IS NOT NULL)
+    / nullif(sum(gpu_dur) FILTER (WHERE flops IS NOT NULL), 0) / 1e3, 1) AS tflops_per_s,
+  round(sum(bytes) FILTER (WHERE gpu_dur IS NOT NULL)
+    / nullif(sum(gpu_dur) FILTER (WHERE bytes IS NOT NULL), 0), 1) AS gb_per_s
+FROM op_costs
+GROUP BY family, dtype
+ORDER BY gpu_ms DESC, gflops DESC, family, dtype
+LIMIT $top;
