@@ -15,6 +15,7 @@ SELECT build, phase, parent, unit_count, round(total_us / 1e3, 1) AS total_ms, r
   round(100 * total_us / nullif(max(total_us) OVER (PARTITION BY build), 0), 1) AS build_pct
 FROM sums
 ORDER BY build, level, total_us DESC, phase
+-- A build has six.
 LIMIT 6 * $top;
 
 -- The slowest units

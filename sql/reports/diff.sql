@@ -14,24 +14,37 @@ WITH totals AS (
 SELECT label, d.trace_id, base_count, count, round(base / 1e6, 3) AS base_ms, round(new / 1e6, 3) AS new_ms,
   round((new - base) / 1e6, 3) AS delta_ms, round(100 * (new - base) / nullif(base, 0), 1) AS delta_pct
 FROM totals d JOIN traces t ON t.trace_id = d.trace_id
+WHERE count > 0
 ORDER BY abs(new - base) DESC, d.trace_id
 LIMIT $top;
 
--- The ops that changed most
+-- The ops that changed most, each in the trace where it did so most
 -- Plot: bar
 -- Needs: device_work, ops
+WITH compared AS (
+  SELECT * FROM diffs WHERE scope = 'op' QUALIFY sum(count) OVER (PARTITION BY trace_id) > 0
+),
+largest AS (
+  SELECT * FROM compared QUALIFY row_number() OVER (PARTITION BY name ORDER BY abs(delta_us) DESC, trace_id) = 1
+)
 SELECT name AS op, trace_id, round(delta_us, 1) AS delta_us
-FROM diffs
-WHERE scope = 'op' AND delta_us <> 0
+FROM largest
+WHERE delta_us <> 0
 ORDER BY abs(delta_us) DESC, trace_id, op
 LIMIT $top;
 
--- The kernels that changed most
+-- The kernels that changed most, likewise
 -- Needs: device_work
+WITH compared AS (
+  SELECT * FROM diffs WHERE scope = 'kernel' QUALIFY sum(count) OVER (PARTITION BY trace_id) > 0
+),
+largest AS (
+  SELECT * FROM compared QUALIFY row_number() OVER (PARTITION BY name ORDER BY abs(delta_us) DESC, trace_id) = 1
+)
 SELECT trace_id, base_count, count, round(base_us, 1) AS base_us, round(new_us, 1) AS new_us,
   round(delta_us, 1) AS delta_us, round(delta_pct, 1) AS delta_pct, name
-FROM diffs
-WHERE scope = 'kernel' AND (delta_us <> 0 OR count <> base_count)
+FROM largest
+WHERE delta_us <> 0 OR count <> base_count
 ORDER BY abs(delta_us) DESC, trace_id, name
 LIMIT $top;
 

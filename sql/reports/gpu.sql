@@ -61,13 +61,16 @@ GROUP BY step
 ORDER BY max_host_ms DESC, step
 LIMIT $top;
 
--- Why streams wait, over all streams
+-- Why streams wait, those with the most gaps first
 -- Needs: device_work
-SELECT coalesce(cause, '(no launch recorded)') AS cause, count(*) AS gap_count,
-  round(sum(dur) / 1e6, 3) AS total_ms, round(max(dur) / 1e6, 3) AS longest_ms
+SELECT trace_id, device, stream, count(*) AS gap_count, round(sum(dur) / 1e6, 3) AS total_ms,
+  round(sum(dur) FILTER (WHERE cause = 'host_wait') / 1e6, 3) AS host_wait_ms,
+  round(sum(dur) FILTER (WHERE cause = 'kernel_wait') / 1e6, 3) AS kernel_wait_ms,
+  round(sum(dur) FILTER (WHERE cause = 'other') / 1e6, 3) AS other_ms, round(max(dur) / 1e6, 3) AS longest_ms
 FROM idle_gaps
-GROUP BY cause
-ORDER BY total_ms DESC, cause;
+GROUP BY trace_id, device, stream
+ORDER BY gap_count DESC, total_ms DESC, trace_id, device, stream
+LIMIT $top;
 
 -- Launch calls: their time on the host, and the work that they start
 -- Needs: device_work

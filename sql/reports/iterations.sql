@@ -6,14 +6,14 @@
 WITH loops AS (
   SELECT trace_id, device, count(*) AS iteration_count, median(kernel_count) AS kernel_count,
     count(*) FILTER (WHERE differing_count > 0) AS uneven_count,
-    sum(period_dur) / 1e6 / nullif(count(period_dur), 0) AS period_ms,
+    median(period_dur / 1e6) AS period_ms,
     min(period_dur) AS min_period, max(period_dur) AS max_period,
     100.0 * sum(busy_dur) FILTER (WHERE period_dur IS NOT NULL) / nullif(sum(period_dur), 0) AS busy_pct
   FROM iterations
   GROUP BY trace_id, device
 )
 SELECT label, l.trace_id, l.device, iteration_count, uneven_count, CAST(kernel_count AS BIGINT) AS kernel_count,
-  round(period_ms, 3) AS mean_period_ms, round(min_period / 1e6, 3) AS min_period_ms,
+  round(period_ms, 3) AS median_period_ms, round(min_period / 1e6, 3) AS min_period_ms,
   round(max_period / 1e6, 3) AS max_period_ms, round(busy_pct, 1) AS busy_pct
 FROM loops l JOIN traces t ON t.trace_id = l.trace_id
 ORDER BY period_ms DESC, l.trace_id, l.device

@@ -13,6 +13,8 @@ LIMIT $top;
 SELECT severity, code, count(*) AS file_count, sum(count) AS count, min(path) AS first_path,
   first_value(message ORDER BY path, message) AS message
 FROM problems
+-- Sound traces have these.
+WHERE code NOT IN ('dangling_flow', 'overlap', 'open_array')
 GROUP BY severity, code
 ORDER BY CASE severity WHEN 'warning' THEN 0 WHEN 'hint' THEN 1 ELSE 2 END, file_count DESC, code
 LIMIT $top;
