@@ -8,20 +8,41 @@ use std::sync::Arc;
 use bytesize::ByteSize;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
+use tokio::runtime::Runtime;
 
+use crate::cluster;
 use crate::error::{Error, Result, write_error};
 use crate::output::{Format, Output};
 use crate::plot::Kind;
 use crate::session::{Engine, Parameter, Settings};
 use crate::shell::plot::{Plotting, refuse_image};
 use crate::shell::reports::Report;
-use crate::shell::{Failure, Shell, help, print};
+use crate::shell::{Failure, Shell, help, print, tell};
 use crate::sources::Argument;
 use crate::sources::ceilings::{Roof, compute_fraction};
 
 /// Planning a deep query recurses far, in a debug build above all.
 const STACK_BYTES: usize = 16 << 20;
 const LEAST_MEMORY_LIMIT: u64 = 16_000_000;
+
+/// A worker takes these from each client.
+const CLIENT_ONLY: [&str; 15] = [
+    "traces",
+    "command",
+    "file",
+    "report",
+    "param",
+    "output",
+    "format",
+    "plot",
+    "verbatim",
+    "device",
+    "roof",
+    "compute_frac",
+    "dialect",
+    "strict",
+    "workers",
+];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,6 +113,15 @@ struct Arguments {
     /// Such as 400MB or 8GiB [default: three quarters of what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     memory_limit: Option<usize>,
+    /// Run the queries on these workers, with the secret in TRACESQL_TOKEN
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    workers: Vec<String>,
+    /// Be a worker: serve the clients that have the secret in TRACESQL_TOKEN at this address
+    #[arg(long, value_name = "HOST:PORT", requires = "root", conflicts_with_all = CLIENT_ONLY)]
+    worker: Option<String>,
+    /// The directory below which a worker may read
+    #[arg(long, value_name = "DIR", requires = "worker")]
+    root: Option<PathBuf>,
     /// Print shell completions, the man page or the reference of tables and functions
     #[arg(long, value_name = "WHAT", exclusive = true)]
     generate: Option<Generated>,
@@ -135,13 +165,16 @@ fn command() -> clap::Command {
 pub fn run() -> ExitCode {
     let matches = command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = open(&arguments).map_err(Failure::from).and_then(|mut shell| {
-        let outcome = work(&mut shell, &arguments, &matches).and_then(|()| Ok(shell.finish()?));
-        shell.abandon();
-        // The system frees gigabytes of traces at once; dropping them one by one takes long.
-        std::mem::forget(shell);
-        outcome
-    });
+    let outcome = match arguments.worker.as_ref().zip(arguments.root.as_ref()) {
+        Some((address, root)) => serve(address, root, &arguments.settings()).map_err(Failure::from),
+        None => open(&arguments).map_err(Failure::from).and_then(|mut shell| {
+            let outcome = work(&mut shell, &arguments, &matches).and_then(|()| Ok(shell.finish()?));
+            shell.abandon();
+            // The system frees gigabytes of traces at once; dropping them one by one takes long.
+            std::mem::forget(shell);
+            outcome
+        }),
+    };
     outcome.map_or_else(
         |failure| {
             failure.tell();
@@ -151,16 +184,34 @@ pub fn run() -> ExitCode {
     )
 }
 
+impl Arguments {
+    fn settings(&self) -> Settings {
+        Settings {
+            threads: self.threads.map(usize::from),
+            memory_limit: self.memory_limit,
+            strict: self.strict,
+            dialect_files: self.dialect.clone(),
+            device: self.device.clone(),
+            roof: self.roof,
+            compute_fraction: self.compute_frac,
+        }
+    }
+}
+
+fn runtime(settings: &Settings) -> Result<Runtime> {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(settings.thread_count()).thread_stack_size(STACK_BYTES).enable_all();
+    runtime.build().map_err(Error::new)
+}
+
+fn serve(address: &str, root: &Path, settings: &Settings) -> Result<()> {
+    let announce =
+        |bound: &str| tell(&format!("A worker for {} listens on {bound}", root.display()));
+    cluster::serve(address, root, settings, &runtime(settings)?, announce)
+}
+
 fn open(arguments: &Arguments) -> Result<Shell> {
-    let settings = Settings {
-        threads: arguments.threads.map(usize::from),
-        memory_limit: arguments.memory_limit,
-        strict: arguments.strict,
-        dialect_files: arguments.dialect.clone(),
-        device: arguments.device.clone(),
-        roof: arguments.roof,
-        compute_fraction: arguments.compute_frac,
-    };
+    let settings = arguments.settings();
     let parameters = arguments
         .param
         .iter()
@@ -178,6 +229,10 @@ fn open(arguments: &Arguments) -> Result<Shell> {
 
     let mut engine = Engine::new(&settings)?;
     engine.parameters = parameters;
+    let runtime = runtime(&settings)?;
+    if !arguments.workers.is_empty() {
+        runtime.block_on(cluster::connect(&engine, &arguments.workers))?;
+    }
     traces.iter().try_for_each(|trace| engine.attach(trace))?;
     arguments.file.iter().for_each(|script| engine.store.inputs.add(script));
     // The first signal stops the work and lets it tidy up; a second one ends the process at once.
@@ -193,13 +248,8 @@ fn open(arguments: &Arguments) -> Result<Shell> {
     path.map(refuse_image).transpose()?;
     let format = arguments.format.or(path.and_then(Format::of_file)).unwrap_or(Format::Table);
     let file = path.map(|path| Output::file(path, format, inputs)).transpose()?;
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    runtime.worker_threads(settings.thread_count()).thread_stack_size(STACK_BYTES).enable_time();
-    let mut shell = Shell::new(
-        engine,
-        runtime.build().map_err(Error::new)?,
-        if file.is_some() { Format::Table } else { format },
-    );
+    let mut shell =
+        Shell::new(engine, runtime, if file.is_some() { Format::Table } else { format });
     shell.file = file;
     shell.plotting = plotting;
     shell.style.verbatim = arguments.verbatim;
@@ -241,9 +291,10 @@ fn work(shell: &mut Shell, arguments: &Arguments, matches: &ArgMatches) -> Resul
             _ if shell.has_quit => break,
             Action::Command(sql) => shell.run_script(sql, None, is_last)?,
             Action::File(path) => shell.run_file(path, is_last)?,
-            Action::Report(name) => shell.run_report(name)?,
+            Action::Report(name) => shell.run_report(name).or_else(Failure::unless_closed_pipe)?,
         }
     }
+    shell.tell_unused_parameters();
     Ok(())
 }
 

@@ -25,6 +25,9 @@ mod tables;
 
 mod session;
 
+#[cfg_attr(not(feature = "cluster"), path = "cluster/left_out.rs")]
+mod cluster;
+
 mod script;
 
 mod output;

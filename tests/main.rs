@@ -1,6 +1,8 @@
 //! The integration tests, in one binary because linking DataFusion is slow.
 
 mod cli;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod docs;
 mod exports;
 mod limits;

@@ -29,6 +29,10 @@ static FORMATS: &[&Format] = &[
 ];
 
 impl Format {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        FORMATS.iter().copied().find(|format| format.name == name)
+    }
+
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {
         let before = input.stamp()?;
         let trace = (self.read)(input, options);

@@ -53,23 +53,29 @@ fn width(record: &StringRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
+/// The place of the first row of several cells, and how many rows from there on are as wide.
+/// `None` if the rows above it are too many, or those below too uneven, for them to be titles.
+fn find_header(sample: &[StringRecord]) -> Option<(usize, usize)> {
+    let titles = sample.iter().position(|record| width(record) > 1)?;
+    let rest = &sample[titles..];
+    let agreeing = rest.iter().filter(|record| record.len() == rest[0].len()).count();
+    (titles == 0 || titles <= agreeing && 4 * agreeing >= 3 * rest.len())
+        .then_some((titles, agreeing))
+}
+
 impl Sheet {
     pub fn read(input: &Input) -> Result<Self> {
         let text = input.read_text()?;
         // The separator that parts the first row of several cells into the most.
         let header_width = |&separator: &u8| {
             let sample: Vec<_> = records(&text, separator).take(SAMPLE_ROWS).collect();
-            let header = sample.iter().position(|record| filled_cells(record) > 1)?;
-            let agreeing = sample[header..]
-                .iter()
-                .filter(|record| record.len() == sample[header].len())
-                .count();
-            Some((agreeing, sample[header].len()))
+            let (titles, agreeing) = find_header(&sample)?;
+            Some((agreeing, sample[titles].len()))
         };
         let separator = [b'\t', b';', b','].into_iter().max_by_key(header_width).unwrap_or(b',');
         let mut rows: Vec<_> = records(&text, separator).collect();
         let titles =
-            rows.iter().take(SAMPLE_ROWS).position(|record| filled_cells(record) > 1).unwrap_or(0);
+            find_header(&rows[..rows.len().min(SAMPLE_ROWS)]).map_or(0, |(titles, _)| titles);
         let header = rows.drain(..rows.len().min(titles + 1)).next_back().ok_or(Code::EmptyFile)?;
         if let Some(row) =
             rows.iter().find(|row| width(row) > header.len() || row.len() < width(&header))

@@ -61,7 +61,10 @@ pub(crate) fn discover(argument: &Argument) -> Result<Vec<Source>> {
         }
         Err(_) if is_glob(path) => matches_of(path),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Err(Error::in_file(path, "no such file or directory"));
+            let error = Error::in_file(path, "no such file or directory");
+            let text = path.to_string_lossy().to_lowercase();
+            let is_sql = ["select ", "from ", "with "].iter().any(|start| text.starts_with(start));
+            return Err(if is_sql { error.advise("SQL goes after -c") } else { error });
         }
         Err(error) => return Err(Error::in_file(path, error)),
     };
@@ -72,6 +75,7 @@ pub(crate) fn discover(argument: &Argument) -> Result<Vec<Source>> {
     found.sort_by(|a, b| natural_order(&a.path, &b.path));
     found.dedup_by(|a, b| a.path == b.path);
     workloads::keep_one_file_each(&mut found, |found| &found.path);
+    leave_out_copies_of_xplanes(&mut found);
     let examine = |found: Found| source(Input::file(found.path), found.name, argument, true);
     let sources: Vec<_> = if found.len() < 256 {
         found.into_iter().map(examine).collect::<Result<_>>()?
@@ -89,6 +93,27 @@ pub(crate) fn discover(argument: &Argument) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
+/// JAX writes each profile twice, and the JSON has less in it. XProf then adds its caches.
+fn leave_out_copies_of_xplanes(found: &mut Vec<Found>) {
+    let without =
+        |found: &Found, ending| Some(found.path.to_str()?.strip_suffix(ending)?.to_owned());
+    let hosts: foldhash::HashSet<_> =
+        found.iter().filter_map(|found| without(found, ".xplane.pb")).collect();
+    let folders: foldhash::HashSet<_> =
+        hosts.iter().filter_map(|host| Path::new(host).parent()).collect();
+    found.retain(|found| {
+        let is_twin = |ending| without(found, ending).is_some_and(|host| hosts.contains(&host));
+        let is_derived = |ending| {
+            without(found, ending).is_some()
+                && found.path.parent().is_some_and(|folder| folders.contains(folder))
+        };
+        ![".trace.json.gz", ".trace.json"].into_iter().any(is_twin)
+            && !["perfetto_trace.json.gz", ".hlo_proto.pb", ".op_stats.pb", ".SSTABLE"]
+                .into_iter()
+                .any(is_derived)
+    });
+}
+
 fn named_directly(input: io::Result<Input>, argument: &Argument) -> Result<Vec<Source>> {
     let input = input.map_err(|error| Error::in_file(&argument.path, error))?;
     let name = file_name(input.path());
@@ -102,6 +127,9 @@ fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) 
             if may_pass_over && matches!(error.code(), Code::EmptyFile | Code::NotATrace) =>
         {
             Content::PassedOver(error.problem)
+        }
+        Err(error) if input.path().extension().is_some_and(|ending| ending == "sql") => {
+            return Err(Error::in_file(input.path(), error).advise("a script goes after -f"));
         }
         Err(error) => return Err(Error::in_file(input.path(), error)),
     };
@@ -123,7 +151,8 @@ fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) 
         file_bytes,
         expected_memory,
         slot: Arc::default(),
-        first_decode: OnceLock::new(),
+        summary: Arc::default(),
+        version: OnceLock::new(),
     }
     .widened_to_folder())
 }
@@ -140,7 +169,9 @@ fn search(root: &Path, found: &mut Vec<Found>) -> Result<()> {
                 || entered.insert(entry.path().canonicalize().ok())
         };
         let walk = WalkDir::new(&start).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.file_type().is_file() || is_new(entry)) {
+        for entry in walk.filter_entry(|entry| {
+            entry.file_type().is_file() || !is_cmake_probe(entry) && is_new(entry)
+        }) {
             let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
                 (Some(path), Some(cause)) => Error::in_file(path, cause),
                 _ => Error::new(&error),
@@ -161,6 +192,14 @@ fn search(root: &Path, found: &mut Vec<Found>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// CMake tries the compiler out in such a folder, with the project's flags.
+fn is_cmake_probe(folder: &walkdir::DirEntry) -> bool {
+    let name = folder.file_name().as_encoded_bytes();
+    folder.depth() > 0
+        && (name.starts_with(b"CompilerId") || name == b"CMakeScratch" || name == b"CMakeTmp")
+        && folder.path().components().any(|part| part.as_os_str() == "CMakeFiles")
 }
 
 fn file_name(path: &Path) -> String {

@@ -1,9 +1,12 @@
 //! The attached files, and their decoded traces.
 
 mod budget;
+mod cache;
 pub(crate) mod ceilings;
 mod discover;
 mod inputs;
+#[cfg(feature = "cluster")]
+mod sharing;
 mod store;
 mod workloads;
 
@@ -14,9 +17,15 @@ use tracesql_readers::structure::Features;
 use tracesql_readers::{Format, Input, Problem, Stamp, Trace};
 
 pub(crate) use budget::Budget;
+pub(crate) use cache::Decoded;
 pub(crate) use discover::{Argument, discover};
 pub(crate) use inputs::Inputs;
-pub(crate) use store::{Decoded, Store};
+pub(crate) use store::Store;
+#[cfg(feature = "cluster")]
+pub(crate) use {
+    sharing::{Reading, SharedFile},
+    store::Remote,
+};
 
 /// What a file turned out to be.
 #[derive(Clone, Debug)]
@@ -39,9 +48,11 @@ pub(crate) struct Source {
     pub label: Option<String>,
     pub file_bytes: u64,
     expected_memory: u64,
-    slot: Arc<tokio::sync::Mutex<store::Slot>>,
-    /// From the first decode: the trace without its rows, and the version of the file.
-    first_decode: OnceLock<(Arc<Trace>, Stamp)>,
+    slot: Arc<tokio::sync::Mutex<cache::Slot>>,
+    /// From the first decode: the trace without its rows.
+    summary: Arc<OnceLock<Arc<Trace>>>,
+    /// The version of the file that its rows come from.
+    version: OnceLock<Stamp>,
 }
 
 impl Source {
@@ -63,7 +74,7 @@ impl Source {
 
     /// `None` until it has been decoded.
     pub fn summary(&self) -> Option<&Arc<Trace>> {
-        self.first_decode.get().map(|(summary, _)| summary)
+        self.summary.get()
     }
 
     /// The same file, to be read afresh.
@@ -76,7 +87,8 @@ impl Source {
             label: self.label.clone(),
             file_bytes: self.input.stamp().map_or(self.file_bytes, |stamp| stamp.bytes),
             slot: Arc::default(),
-            first_decode: OnceLock::new(),
+            summary: Arc::default(),
+            version: OnceLock::new(),
             ..*self
         }
         .widened_to_folder()

@@ -1,62 +1,19 @@
-//! Decodes each file once, within the memory budget.
-//!
-//! The cache keeps what fits and evicts nothing for a newcomer. Scans go round the files in order,
-//! and any policy that evicts the oldest would then miss every time.
+//! Decodes each file once, and tells of what is wrong with it.
 
-use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+use std::fmt::Debug;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tracesql_readers::{Code, DecodeOptions, Problem, ReadError, Severity, SharedStrings, Trace};
+use async_trait::async_trait;
+use tracesql_readers::{Code, DecodeOptions, Problem, ReadError, Severity, Trace};
 
+use super::cache::{Cache, Decoded};
 use super::ceilings::Ceilings;
 use super::{Budget, Content, Inputs, Source};
 use crate::error::{Error, Result};
 
 /// A smaller file is decoded by the task that scans it, which saves two changes of thread.
 const INLINE_BYTES: u64 = 4 << 20;
-/// The unit in which memory in flight is counted.
-const PERMIT_BYTES: usize = 64 << 10;
-
-/// A decoded trace, which counts against the budget for as long as it lives.
-#[derive(Debug)]
-pub(crate) struct Decoded {
-    trace: Arc<Trace>,
-    _charge: Charge,
-}
-
-impl Deref for Decoded {
-    type Target = Trace;
-
-    fn deref(&self) -> &Trace {
-        &self.trace
-    }
-}
-
-#[derive(Debug)]
-enum Charge {
-    None,
-    InFlight { _permit: Option<OwnedSemaphorePermit> },
-    Cached(usize, Arc<AtomicUsize>),
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        if let Self::Cached(bytes, cached_bytes) = self {
-            cached_bytes.fetch_sub(*bytes, Relaxed);
-        }
-    }
-}
-
-/// A file's place in the store. Its lock makes two scans share one decode.
-#[derive(Debug, Default)]
-pub(super) struct Slot {
-    live: Weak<Decoded>,
-    /// Keeps `live` alive. The store can empty it without the lock.
-    cached: Arc<Mutex<Option<Arc<Decoded>>>>,
-}
 
 /// The reading that the current statement has caused.
 #[derive(Debug, Default)]
@@ -67,20 +24,24 @@ pub(crate) struct Progress {
     pub bytes_expected: AtomicU64,
 }
 
-type CacheEntry = Weak<Mutex<Option<Arc<Decoded>>>>;
+/// Other machines that decode in this one's place. What they find goes to [`Store::learn`].
+#[async_trait]
+pub(crate) trait Remote: Debug + Send + Sync {
+    async fn decode(&self, sources: &[Arc<Source>]) -> datafusion::error::Result<()>;
+
+    /// Asks about the files that they have decoded for scans.
+    async fn catch_up(&self) -> datafusion::error::Result<()>;
+}
 
 #[derive(Debug)]
 pub(crate) struct Store {
-    options: DecodeOptions,
-    strict: bool,
-    budget: Budget,
-    cached_bytes: Arc<AtomicUsize>,
-    entries: Mutex<Vec<CacheEntry>>,
-    shared_strings: SharedStrings,
-    in_flight: Arc<Semaphore>,
-    decoding: AtomicUsize,
+    pub(super) options: DecodeOptions,
+    pub(super) strict: bool,
+    pub(super) announces_problems: bool,
+    pub(super) cache: Arc<Cache>,
     /// False when no scan will follow, and keeping traces would only cost time and memory.
     pub keeps_traces: AtomicBool,
+    pub remote: OnceLock<Arc<dyn Remote>>,
     pub progress: Progress,
     pub inputs: Inputs,
     pub ceilings: Ceilings,
@@ -90,17 +51,19 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn new(options: DecodeOptions, budget: Budget, strict: bool) -> Self {
+        let options = DecodeOptions { memory_limit: budget.cache + budget.in_flight, ..options };
+        Self::over(Arc::new(Cache::new(budget)), options, strict)
+    }
+
+    pub(super) fn over(cache: Arc<Cache>, options: DecodeOptions, strict: bool) -> Self {
         Self {
             progress: Progress { bytes_read: Arc::clone(&options.progress), ..Progress::default() },
-            options: DecodeOptions { memory_limit: budget.cache + budget.in_flight, ..options },
+            options,
             strict,
-            budget,
-            cached_bytes: Arc::default(),
-            entries: Mutex::default(),
-            shared_strings: SharedStrings::default(),
-            in_flight: Arc::new(Semaphore::new(permits(budget.in_flight) as usize)),
-            decoding: AtomicUsize::new(0),
+            announces_problems: true,
+            cache,
             keeps_traces: AtomicBool::new(true),
+            remote: OnceLock::new(),
             notices: Mutex::default(),
             inputs: Inputs::default(),
             ceilings: Ceilings::default(),
@@ -113,7 +76,7 @@ impl Store {
     }
 
     pub fn is_decoding(&self) -> bool {
-        self.decoding.load(Relaxed) > 0
+        self.cache.decoding.load(Relaxed) > 0
     }
 
     pub fn take_notices(&self) -> Vec<String> {
@@ -127,36 +90,35 @@ impl Store {
         source.slot.try_lock().is_ok_and(|slot| slot.live.strong_count() > 0)
     }
 
-    pub fn has_room_for(&self, source: &Source) -> bool {
-        self.fits_cache(source.expected_memory as usize)
-    }
-
-    fn fits_cache(&self, bytes: usize) -> bool {
-        self.cached_bytes.load(Relaxed) + self.shared_strings.heap_bytes() + bytes
-            <= self.budget.cache
+    pub fn fits_cache(&self, bytes: usize) -> bool {
+        self.cache.fits(bytes)
     }
 
     /// Frees what only detached traces used.
     pub fn sweep(&self) {
-        self.entries
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .retain(|entry| entry.strong_count() > 0);
-        self.shared_strings.sweep();
+        self.cache.sweep();
     }
 
     /// A trace with no rows, and nothing known of it.
     pub fn nothing() -> Arc<Decoded> {
-        Arc::new(Decoded { trace: Arc::default(), _charge: Charge::None })
+        Decoded::free(Arc::default())
     }
 
-    /// A trace of which only `info` and `problems` are sure to be filled.
-    pub async fn summary(self: &Arc<Self>, source: &Arc<Source>) -> Result<Arc<Decoded>> {
+    /// A trace of which only `info` and `problems` are sure to be filled. `among` are the files
+    /// whose summaries are wanted too, so that other machines can be asked for all at once.
+    pub async fn summary(
+        self: &Arc<Self>,
+        source: &Arc<Source>,
+        among: &[Arc<Source>],
+    ) -> datafusion::error::Result<Arc<Decoded>> {
+        if let Some(remote) = self.remote.get().filter(|_| source.summary().is_none()) {
+            remote
+                .decode(if among.is_empty() { std::slice::from_ref(source) } else { among })
+                .await?;
+        }
         match source.summary() {
-            Some(summary) => {
-                Ok(Arc::new(Decoded { trace: Arc::clone(summary), _charge: Charge::None }))
-            }
-            None => self.load(source).await,
+            Some(summary) => Ok(Decoded::free(Arc::clone(summary))),
+            None => Ok(self.load(source).await?),
         }
     }
 
@@ -165,14 +127,15 @@ impl Store {
         if let Some(decoded) = slot.live.upgrade() {
             return Ok(decoded);
         }
-        let permit = self.room_for(source.expected_memory as usize).await;
+        let permit = self.cache.room_for(source.expected_memory as usize).await;
         let (store, shared_source) = (Arc::clone(self), Arc::clone(source));
-        self.decoding.fetch_add(1, Relaxed);
+        self.cache.decoding.fetch_add(1, Relaxed);
         // It owns the lock, so its result is kept even if the query is dropped meanwhile.
         let work = move || {
-            let decoded =
-                store.decode(&shared_source).map(|trace| store.admit(trace, permit, &mut slot));
-            store.decoding.fetch_sub(1, Relaxed);
+            let decoded = store.decode(&shared_source).map(|trace| {
+                store.cache.admit(trace, store.keeps_traces.load(Relaxed), permit, &mut slot)
+            });
+            store.cache.decoding.fetch_sub(1, Relaxed);
             decoded
         };
         if source.expected_memory < INLINE_BYTES {
@@ -183,42 +146,12 @@ impl Store {
             .map_err(|error| Error::in_file(source.input.path(), error))?
     }
 
-    async fn room_for(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        if bytes > self.budget.in_flight {
-            self.empty_cache();
-        }
-        let mut acquire = std::pin::pin!(
-            Arc::clone(&self.in_flight)
-                .acquire_many_owned(permits(bytes.min(self.budget.in_flight)))
-        );
-        if let Some(permit) = futures::FutureExt::now_or_never(&mut acquire) {
-            return permit.ok();
-        }
-        loop {
-            match tokio::time::timeout(Duration::from_millis(500), &mut acquire).await {
-                Ok(permit) => return permit.ok(),
-                // The scans that hold the memory may be waiting for this one, as in a join.
-                Err(_) if !self.is_decoding() => return None,
-                Err(_) => {}
-            }
-        }
-    }
-
-    fn empty_cache(&self) {
-        let entries =
-            std::mem::take(&mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner));
-        for entry in entries.iter().filter_map(Weak::upgrade) {
-            entry.lock().unwrap_or_else(PoisonError::into_inner).take();
-        }
-        self.shared_strings.sweep();
-    }
-
     fn decode(&self, source: &Source) -> Result<Trace> {
         let Content::Trace(format) = source.content else { return Ok(Trace::default()) };
         let read = || -> Result<_, ReadError> {
             let stamp = source.input.stamp()?;
             // Rows of two versions of a file must not meet in one result.
-            if source.first_decode.get().is_some_and(|(_, first)| *first != stamp) {
+            if source.version.get().is_some_and(|first| *first != stamp) {
                 return Err(Code::Changed.into());
             }
             Ok((format.decode(&source.input, &self.options)?, stamp))
@@ -240,10 +173,17 @@ impl Store {
             return Err(Error::in_file(source.input.path(), first)
                 .advise("without --strict this is only a warning"));
         }
-        if source.first_decode.set((Arc::new(trace.summary()), stamp)).is_ok() {
-            self.announce(source, &trace.problems);
-        }
+        source.version.get_or_init(|| stamp);
+        self.learn(source, Trace::without_rows(trace.info.clone(), trace.problems.clone()));
         Ok(trace)
+    }
+
+    /// Keeps the first summary of a file, and tells of its problems.
+    pub fn learn(&self, source: &Source, summary: Trace) {
+        let summary = Arc::new(summary);
+        if source.summary.set(Arc::clone(&summary)).is_ok() && self.announces_problems {
+            self.announce(source, &summary.problems);
+        }
     }
 
     fn announce<'a>(&self, source: &Source, problems: impl IntoIterator<Item = &'a Problem>) {
@@ -251,41 +191,11 @@ impl Store {
             problems.into_iter().filter(|problem| problem.code.severity() > Severity::Note)
         {
             let notice = format!("{}: {}: {problem}", problem.code.severity().name(), source.path);
-            self.notify(source, notice);
+            self.notify(source.trace_id, notice);
         }
     }
 
-    pub fn notify(&self, source: &Source, notice: String) {
-        self.notices.lock().unwrap_or_else(PoisonError::into_inner).push((source.trace_id, notice));
+    pub fn notify(&self, trace_id: Option<i64>, notice: String) {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).push((trace_id, notice));
     }
-
-    fn admit(
-        &self,
-        mut trace: Trace,
-        permit: Option<OwnedSemaphorePermit>,
-        slot: &mut Slot,
-    ) -> Arc<Decoded> {
-        let is_kept = self.keeps_traces.load(Relaxed) && self.fits_cache(trace.heap_bytes());
-        let charge = if is_kept {
-            trace.compact(&self.shared_strings);
-            self.cached_bytes.fetch_add(trace.heap_bytes(), Relaxed);
-            Charge::Cached(trace.heap_bytes(), Arc::clone(&self.cached_bytes))
-        } else {
-            Charge::InFlight { _permit: permit }
-        };
-        let decoded = Arc::new(Decoded { trace: Arc::new(trace), _charge: charge });
-        slot.live = Arc::downgrade(&decoded);
-        if is_kept {
-            slot.cached = Arc::new(Mutex::new(Some(Arc::clone(&decoded))));
-            self.entries
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(Arc::downgrade(&slot.cached));
-        }
-        decoded
-    }
-}
-
-fn permits(bytes: usize) -> u32 {
-    (bytes / PERMIT_BYTES).clamp(1, 1 << 28) as u32
 }

@@ -23,9 +23,12 @@ pub(super) fn keep_one_file_each<T>(found: &mut Vec<T>, path_of: impl Fn(&T) -> 
 }
 
 impl Source {
+    pub fn is_workload(&self) -> bool {
+        self.format() == Some(Workload::FORMAT)
+    }
+
     fn workload(&self) -> Option<WorkloadFiles> {
-        let is_workload = self.format() == Some(Workload::FORMAT);
-        is_workload.then(|| WorkloadFiles::around(self.input.path()).ok())?
+        self.is_workload().then(|| WorkloadFiles::around(self.input.path()).ok())?
     }
 
     /// All that decoding it reads.

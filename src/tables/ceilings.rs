@@ -12,9 +12,9 @@ use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use tracesql_readers::TraceInfo;
 use tracesql_readers::peaks::{Device, Peak};
 use tracesql_readers::structure::Feature;
-use tracesql_readers::{TraceInfo, Workload};
 
 use super::TraceTable;
 use super::definition::{Define, Needs, Table};
@@ -111,7 +111,7 @@ fn hint_at_device(store: &Store, source: &Source, info: &TraceInfo) {
         None => "the trace does not name its device".to_owned(),
     };
     let remedy = "give --device (.device in the shell) a YAML profile or a name from `devices`";
-    store.notify(source, format!("hint: {}: {cause}; {remedy}", source.path));
+    store.notify(source.trace_id, format!("hint: {}: {cause}; {remedy}", source.path));
 }
 
 fn texts<'a>(values: impl IntoIterator<Item = Option<&'a str>>) -> ArrayRef {
@@ -171,31 +171,36 @@ struct ChoiceTable {
 }
 
 impl ChoiceTable {
-    async fn check_gpu(&self, number: i64) -> Result<(), Error> {
+    async fn check_gpu(&self, number: i64) -> Result<()> {
         let mut workloads = self.attached.traces();
-        workloads.retain(|source| source.format() == Some(Workload::FORMAT));
+        workloads.retain(|source| source.is_workload());
         let advice = "a built-in name or a YAML profile needs no such file";
         let cause = format!("--device {number} means a row of a workload's roofline.csv");
         if workloads.is_empty() {
-            return Err(Error::new(format!("{cause}, and no workload is attached")).advise(advice));
+            return Err(Error::new(format!("{cause}, and no workload is attached"))
+                .advise(advice)
+                .into());
         }
         for source in workloads {
-            let gpus = &self.store.summary(&source).await?.info.measured_gpus;
+            let gpus = &self.store.summary(&source, &[]).await?.info.measured_gpus;
             let file = std::path::Path::new(&source.path).join("roofline.csv");
             if gpus.is_empty() {
-                return Err(Error::in_file(&file, format!("no such file; {cause}")).advise(advice));
+                return Err(Error::in_file(&file, format!("no such file; {cause}"))
+                    .advise(advice)
+                    .into());
             }
             if gpus.iter().all(|gpu| gpu.number != Some(number)) {
                 let known = listed(gpus.iter().filter_map(|gpu| gpu.number));
                 return Err(Error::in_file(&file, format!("no row has device {number}"))
-                    .advise(format!("its devices are: {known}")));
+                    .advise(format!("its devices are: {known}"))
+                    .into());
             }
         }
         Ok(())
     }
 
     /// Decodes no more traces than it takes to find the roof.
-    async fn check_roof(&self, choice: &Choice, roof: Roof) -> Result<(), Error> {
+    async fn check_roof(&self, choice: &Choice, roof: Roof) -> Result<()> {
         let mut present = BTreeSet::new();
         let mut has_roof = |info: &TraceInfo| {
             choice.ceilings(info).into_iter().any(|(_, peak)| {
@@ -209,7 +214,7 @@ impl ChoiceTable {
             return Ok(());
         }
         for source in self.attached.traces() {
-            if has_roof(&self.store.summary(&source).await?.info) {
+            if has_roof(&self.store.summary(&source, &[]).await?.info) {
                 return Ok(());
             }
         }
@@ -217,7 +222,7 @@ impl ChoiceTable {
             true => "no device is known; name one with --device".to_owned(),
             false => format!("the roofs are {}", listed(present)),
         };
-        Err(Error::new(format!("no device in use has the roof {roof}")).advise(advice))
+        Err(Error::new(format!("no device in use has the roof {roof}")).advise(advice).into())
     }
 }
 

@@ -41,10 +41,10 @@ impl Columns {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Filter {
-    pub text: String,
-    pub columns: Columns,
-    pub grain: Grain,
+pub(crate) struct Filter {
+    pub expr: Expr,
+    pub(super) columns: Columns,
+    pub(super) grain: Grain,
     predicate: Arc<dyn PhysicalExpr>,
 }
 
@@ -78,7 +78,7 @@ impl Filter {
             filter.clone(),
             &DFSchema::try_from(Arc::clone(&columns.schema))?,
         )?;
-        Ok(Self { text: filter.human_display().to_string(), columns, grain, predicate })
+        Ok(Self { expr: filter.clone(), columns, grain, predicate })
     }
 
     fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanArray> {
@@ -104,7 +104,7 @@ impl Filter {
         Ok(())
     }
 
-    pub fn keep_rows(
+    pub(super) fn keep_rows(
         &self,
         table: &Table,
         part: &Part,

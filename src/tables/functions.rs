@@ -7,7 +7,7 @@ use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::Expr;
 use tracesql_readers::{EventId, Trace};
 
-use super::scan::Candidates;
+use super::file_source::Candidates;
 use super::{TABLES, TraceTable};
 use crate::sources::{Argument, Attached, Source, Store, discover};
 
@@ -25,8 +25,8 @@ pub(crate) const TABLE_FUNCTIONS: [(&str, &str); 3] = [
 ];
 
 /// The events above or below one.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Relatives {
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Relatives {
     id: Option<i64>,
     above: bool,
 }
@@ -36,7 +36,7 @@ impl Relatives {
         self.id.is_some_and(|id| source.trace_id == Some(id >> 32))
     }
 
-    pub fn rows(self, trace: &Trace) -> Candidates {
+    pub(super) fn rows(self, trace: &Trace) -> Candidates {
         let index =
             self.id.map(|id| id as u32).filter(|&index| (index as usize) < trace.kinds.len());
         let Some(index) = index else { return Candidates::Range(0..0) };

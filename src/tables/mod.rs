@@ -1,11 +1,12 @@
-//! The tables that Rust provides. Each is a list of columns over one decoded trace; `provider` and
-//! `scan` serve any of them to DataFusion, a file at a time.
+//! The tables that Rust provides. Each is a list of columns over one decoded trace; `provider`,
+//! `scan` and `file_source` serve any of them to DataFusion, a file at a time.
 
 mod arrays;
 pub(crate) mod ceilings;
 mod clang;
 mod core;
 mod definition;
+mod file_source;
 mod filter;
 mod functions;
 mod gpu;
@@ -20,7 +21,9 @@ use std::sync::{Arc, LazyLock};
 pub(crate) use definition::Table;
 pub(crate) use functions::{TABLE_FUNCTIONS, TableFunction};
 pub(crate) use provider::TraceTable;
-pub(crate) use scan::count_scans;
+pub(crate) use scan::Scan;
+#[cfg(feature = "cluster")]
+pub(crate) use {filter::Filter, functions::Relatives};
 
 /// All of them, `events` first. A name that starts with `_` is private to the library of views.
 pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {

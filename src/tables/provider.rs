@@ -1,4 +1,4 @@
-//! Plans the scan of a table: which files, which filters, and how large it may be.
+//! Plans the scan of a table: which files, and which filters.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,20 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::stats::Precision;
-use datafusion::common::{Constraint, Constraints, Result, Statistics};
-use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
-use datafusion::datasource::source::DataSourceExec;
-use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::common::{Constraint, Constraints, Result};
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::empty::EmptyExec;
 
+use super::Scan;
 use super::definition::{Grain, Needs, Table};
 use super::filter::Filter;
 use super::functions::Relatives;
-use super::scan::TraceSource;
 use crate::sources::{Attached, Source, Store};
 
 /// A table over a list of files.
@@ -52,22 +46,6 @@ impl TraceTable {
     /// Narrows `events` to the ancestors or descendants of one.
     pub(super) fn only(self, relatives: Relatives) -> Self {
         Self { relatives: Some(relatives), ..self }
-    }
-
-    /// Never exact: the planner would answer `count(*)` from it, and leave damage unreported.
-    fn estimate(&self, sources: &[Arc<Source>], filter_count: usize) -> Statistics {
-        let rows_of = |source: &Arc<Source>| {
-            1 + source.expected_memory() * self.table.rows_per_megabyte / 1_000_000
-        };
-        let all_rows = if self.relatives.is_some() {
-            100
-        } else {
-            sources.iter().map(rows_of).sum::<u64>() as usize
-        };
-        let rows = all_rows.div_ceil(1 + 4 * filter_count);
-        Statistics::new_unknown(&self.schema)
-            .with_num_rows(Precision::Inexact(rows))
-            .with_total_byte_size(Precision::Inexact(rows * 16 * self.table.columns.len()))
     }
 
     fn expect_reading(&self, sources: &[Arc<Source>]) {
@@ -124,41 +102,21 @@ impl TableProvider for TraceTable {
                 _ => row_filters.push(filter),
             }
         }
-        if sources.is_empty() {
-            return Ok(Arc::new(EmptyExec::new(datafusion::common::project_schema(
-                &self.schema,
-                projection,
-            )?)));
-        }
         row_filters.sort_by_key(|filter| filter.grain == Grain::Row);
-        self.expect_reading(&sources);
-        let statistics = self.estimate(&sources, row_filters.len());
-
-        // Partitions take files from one queue, so how they are dealt out here matters little.
-        let partitions = if limit.is_some() && row_filters.is_empty() {
-            1
-        } else {
-            session.config().target_partitions().min(sources.len())
+        let scan = Scan {
+            table: Arc::clone(&self.table),
+            store: Arc::clone(&self.store),
+            list: Arc::as_ptr(&self.attached).addr(),
+            sources: sources.into(),
+            projection: projection.cloned(),
+            filters: row_filters.into(),
+            limit,
+            relatives: self.relatives,
+            partitions: session.config().target_partitions(),
         };
-        let mut groups = vec![Vec::new(); partitions];
-        for (index, source) in sources.into_iter().enumerate() {
-            groups[index % partitions].push(
-                PartitionedFile::new(source.name.clone(), source.file_bytes).with_extension(source),
-            );
+        if scan.needs_decoding() && self.store.remote.get().is_none() {
+            self.expect_reading(&scan.sources);
         }
-        let source = TraceSource::new(
-            Arc::clone(&self.table),
-            Arc::clone(&self.store),
-            row_filters,
-            self.relatives,
-        );
-        let config =
-            FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
-                .with_file_groups(groups.into_iter().map(FileGroup::new).collect())
-                .with_statistics(statistics)
-                .with_projection_indices(projection.cloned())?
-                .with_limit(limit)
-                .build();
-        Ok(DataSourceExec::from_data_source(config))
+        scan.into_plan()
     }
 }

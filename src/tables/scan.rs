@@ -1,217 +1,95 @@
-//! Runs the scan of a table: a file is the unit of work.
+//! A planned scan of a table, which can be planned again over other files.
 
-use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::common::stats::Precision;
+use datafusion::common::{Result, Statistics, project_schema};
 use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::{
-    FileOpenFuture, FileOpener, FileScanConfig, FileSource,
-};
-use datafusion::datasource::projection::{ProjectionOpener, SplitProjection};
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
 use datafusion::datasource::source::DataSourceExec;
-use datafusion::datasource::table_schema::TableSchema;
-use datafusion::object_store::ObjectStore;
-use datafusion::physical_expr::projection::ProjectionExprs;
-use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
-use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, PhysicalExpr};
-use futures::StreamExt;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::empty::EmptyExec;
 
-use super::definition::{Needs, Part, Table};
-use super::filter::{Columns, Filter, Verdicts};
+use super::definition::{Needs, Table};
+use super::file_source::TraceSource;
+use super::filter::Filter;
 use super::functions::Relatives;
-use crate::error::Error;
 use crate::sources::{Source, Store};
 
 #[derive(Clone)]
-pub(super) struct TraceSource {
-    table: Arc<Table>,
-    store: Arc<Store>,
-    filters: Arc<[Filter]>,
-    relatives: Option<Relatives>,
-    schema: TableSchema,
-    projection: SplitProjection,
-    batch_size: usize,
-    metrics: ExecutionPlanMetricsSet,
+pub(crate) struct Scan {
+    pub table: Arc<Table>,
+    pub store: Arc<Store>,
+    /// Tells the attached files from those of a `read_trace`, which are numbered afresh.
+    pub list: usize,
+    pub sources: Arc<[Arc<Source>]>,
+    pub projection: Option<Vec<usize>>,
+    pub filters: Arc<[Filter]>,
+    pub limit: Option<usize>,
+    pub relatives: Option<Relatives>,
+    /// The most that it may have.
+    pub partitions: usize,
 }
 
-impl TraceSource {
-    pub fn new(
-        table: Arc<Table>,
-        store: Arc<Store>,
-        filters: Vec<Filter>,
-        relatives: Option<Relatives>,
-    ) -> Self {
-        let schema = TableSchema::builder(table.schema()).build();
-        let projection = SplitProjection::unprojected(&schema);
-        Self {
-            table,
-            store,
-            filters: filters.into(),
-            relatives,
-            schema,
-            projection,
-            batch_size: 8192,
-            metrics: ExecutionPlanMetricsSet::new(),
+impl Scan {
+    pub fn of(plan: &Arc<dyn ExecutionPlan>) -> Option<&Self> {
+        let (_, source) =
+            plan.downcast_ref::<DataSourceExec>()?.downcast_to_file_source::<TraceSource>()?;
+        Some(&source.scan)
+    }
+
+    /// What finding its rows takes, whatever their columns.
+    pub(super) fn needs(&self) -> Needs {
+        self.filters.iter().map(|filter| filter.columns.needs).fold(self.table.needs, Needs::max)
+    }
+
+    pub fn needs_decoding(&self) -> bool {
+        let is_wanted =
+            |index| self.projection.as_ref().is_none_or(|wanted| wanted.contains(&index));
+        let mut columns = self.table.columns.iter().enumerate();
+        self.needs() > Needs::Source
+            || columns.any(|(index, column)| column.needs > Needs::Source && is_wanted(index))
+    }
+
+    /// Never exact: the planner would answer `count(*)` from it, and leave damage unreported.
+    fn estimate(&self) -> Statistics {
+        let rows_of = |source: &Arc<Source>| {
+            1 + source.expected_memory() * self.table.rows_per_megabyte / 1_000_000
+        };
+        let all_rows = match self.relatives {
+            Some(_) => 100,
+            None => self.sources.iter().map(rows_of).sum::<u64>() as usize,
+        };
+        let rows = all_rows.div_ceil(1 + 4 * self.filters.len());
+        Statistics::new_unknown(&self.table.schema())
+            .with_num_rows(Precision::Inexact(rows))
+            .with_total_byte_size(Precision::Inexact(rows * 16 * self.table.columns.len()))
+    }
+
+    pub fn into_plan(self) -> Result<Arc<dyn ExecutionPlan>> {
+        if self.sources.is_empty() {
+            let schema = project_schema(&self.table.schema(), self.projection.as_ref())?;
+            return Ok(Arc::new(EmptyExec::new(schema)));
         }
-    }
-}
-
-/// How many scans of trace tables a plan has.
-pub(crate) fn count_scans(plan: &Arc<dyn ExecutionPlan>) -> usize {
-    let is_scan = plan
-        .downcast_ref::<DataSourceExec>()
-        .is_some_and(|scan| scan.downcast_to_file_source::<TraceSource>().is_some());
-    usize::from(is_scan) + plan.children().into_iter().map(count_scans).sum::<usize>()
-}
-
-impl FileSource for TraceSource {
-    fn create_file_opener(
-        &self,
-        _: Arc<dyn ObjectStore>,
-        _: &FileScanConfig,
-        _: usize,
-    ) -> Result<Arc<dyn FileOpener>> {
-        let columns = Columns::new(&self.table, self.projection.file_indices.clone())?;
-        let opener = Opener(Arc::new((self.clone(), columns)));
-        ProjectionOpener::try_new(
-            self.projection.clone(),
-            Arc::new(opener),
-            self.schema.file_schema(),
-        )
-    }
-
-    fn table_schema(&self) -> &TableSchema {
-        &self.schema
-    }
-
-    fn with_batch_size(&self, batch_size: usize) -> Arc<dyn FileSource> {
-        Arc::new(Self { batch_size, ..self.clone() })
-    }
-
-    fn projection(&self) -> Option<&ProjectionExprs> {
-        Some(&self.projection.source)
-    }
-
-    fn try_pushdown_projection(
-        &self,
-        projection: &ProjectionExprs,
-    ) -> Result<Option<Arc<dyn FileSource>>> {
-        let merged = self.projection.source.try_merge(projection)?;
-        Ok(Some(Arc::new(Self {
-            projection: SplitProjection::new(self.schema.file_schema(), &merged),
-            ..self.clone()
-        })))
-    }
-
-    fn metrics(&self) -> &ExecutionPlanMetricsSet {
-        &self.metrics
-    }
-
-    fn file_type(&self) -> &str {
-        self.table.name
-    }
-
-    fn fmt_extra(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.filters.iter().try_for_each(|filter| write!(f, ", filter={}", filter.text))
-    }
-
-    /// The decoder splits a file over the cores itself.
-    fn supports_repartitioning(&self) -> bool {
-        false
-    }
-
-    fn apply_expressions(
-        &self,
-        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        for projected in self.projection.source.iter() {
-            if visit(&projected.expr)? == TreeNodeRecursion::Stop {
-                return Ok(TreeNodeRecursion::Stop);
-            }
+        // Partitions take files from one queue, so how they are dealt out here matters little.
+        let partitions = match self.limit {
+            Some(_) if self.filters.is_empty() => 1,
+            _ => self.partitions.min(self.sources.len()),
+        };
+        let mut groups = vec![Vec::new(); partitions];
+        for (index, source) in self.sources.iter().enumerate() {
+            let file = PartitionedFile::new(source.name.clone(), source.file_bytes);
+            groups[index % partitions].push(file.with_extension(Arc::clone(source)));
         }
-        Ok(TreeNodeRecursion::Continue)
-    }
-}
-
-#[derive(Clone)]
-struct Opener(Arc<(TraceSource, Columns)>);
-
-impl FileOpener for Opener {
-    fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
-        let source = file
-            .extension::<Arc<Source>>()
-            .cloned()
-            .ok_or_else(|| internal_datafusion_err!("a scan of a file that is not attached"))?;
-        let opener = self.clone();
-        Ok(Box::pin(async move {
-            let (scan, columns) = &*opener.0;
-            let needs = scan
-                .filters
-                .iter()
-                .map(|filter| filter.columns.needs)
-                .fold(columns.needs.max(scan.table.needs), Needs::max);
-            let trace = match needs {
-                Needs::Source => Store::nothing(),
-                Needs::Summary => scan.store.summary(&source).await?,
-                Needs::Trace => scan.store.load(&source).await?,
-            };
-            let part = scan.table.part(source, trace);
-            let candidates = match scan.relatives {
-                Some(relatives) => relatives.rows(&part.trace),
-                None => Candidates::Range(0..part.row_count as u32),
-            };
-            let verdicts = vec![Verdicts::new(); scan.filters.len()];
-            let mut batches = Batches { opener, part, candidates, verdicts };
-            Ok(futures::stream::iter(std::iter::from_fn(move || batches.next().transpose()))
-                .boxed())
-        }))
-    }
-}
-
-/// The rows that are still to be looked at.
-pub(super) enum Candidates {
-    Range(std::ops::Range<u32>),
-    List(std::vec::IntoIter<u32>),
-}
-
-struct Batches {
-    opener: Opener,
-    part: Part,
-    candidates: Candidates,
-    /// By filter.
-    verdicts: Vec<Verdicts>,
-}
-
-impl Batches {
-    fn next(&mut self) -> Result<Option<RecordBatch>> {
-        let (scan, columns) = &*self.opener.0;
-        let mut rows = Vec::new();
-        while rows.len() < scan.batch_size.div_ceil(2) {
-            if scan.store.cancel_flag().load(Relaxed) {
-                return Err(Error::interrupted().into());
-            }
-            let mut more: Vec<_> = match &mut self.candidates {
-                Candidates::Range(range) => {
-                    let start = range.start;
-                    range.start = range.end.min(start.saturating_add(scan.batch_size as u32));
-                    (start..range.start).collect()
-                }
-                Candidates::List(list) => list.take(scan.batch_size).collect(),
-            };
-            if more.is_empty() {
-                break;
-            }
-            for (filter, verdicts) in scan.filters.iter().zip(&mut self.verdicts) {
-                if !more.is_empty() {
-                    filter.keep_rows(&scan.table, &self.part, &mut more, verdicts)?;
-                }
-            }
-            rows.append(&mut more);
-        }
-        (!rows.is_empty()).then(|| columns.batch(&scan.table, &self.part, &rows)).transpose()
+        let scan = Arc::new(self);
+        let source = Arc::new(TraceSource::new(Arc::clone(&scan)));
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), source)
+            .with_file_groups(groups.into_iter().map(FileGroup::new).collect())
+            .with_statistics(scan.estimate())
+            .with_projection_indices(scan.projection.clone())?
+            .with_limit(scan.limit)
+            .build();
+        Ok(DataSourceExec::from_data_source(config))
     }
 }

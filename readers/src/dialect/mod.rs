@@ -16,7 +16,7 @@ pub(crate) use classify::{Classifier, Subject, kernel_kind};
 use pattern::{Patterns, Texts};
 
 /// A built-in dialect. Besides kinds, it decides how events nest and find their device.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Family {
     Torch,
     Clang,
@@ -58,6 +58,7 @@ impl Family {
 #[derive(Debug)]
 pub struct Dialect {
     pub(crate) name: String,
+    text: String,
     /// Any one is enough. A dialect without any fits every trace.
     signs: Vec<Sign>,
     rules: Vec<Rule>,
@@ -136,11 +137,17 @@ impl Dialect {
         })
     }
 
+    /// What it was parsed from.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     fn from_toml(text: &str) -> Result<Self, Fault> {
         let file: DialectFile = toml::from_str(text)
             .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
         Ok(Self {
             name: file.name,
+            text: text.into(),
             signs: file.recognize.into_iter().map(Sign::new).collect::<Result<_, _>>()?,
             rules: file.rule.into_iter().map(Rule::new).collect::<Result<_, _>>()?,
         })

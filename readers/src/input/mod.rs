@@ -22,7 +22,7 @@ pub struct Input {
 }
 
 /// Tells one version of a file from the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Stamp {
     pub bytes: u64,
     modified: Option<SystemTime>,
@@ -42,6 +42,11 @@ impl Input {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// False for a pipe, which no other process can open by its path.
+    pub fn is_file(&self) -> bool {
+        self.spool.is_none()
     }
 
     pub fn stamp(&self) -> io::Result<Stamp> {

@@ -12,7 +12,7 @@ use crate::structure::{Derived, Features};
 use crate::{Benchmark, Family, Problem, Workload};
 
 /// What a trace says of itself as a whole.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct TraceInfo {
     pub dialect: Option<String>,
     /// The built-in dialect, on which a user's may lie.
@@ -137,9 +137,8 @@ impl Trace {
         }
     }
 
-    /// A trace with this one's description and problems, and no rows.
-    pub fn summary(&self) -> Self {
-        Self { info: self.info.clone(), problems: self.problems.clone(), ..Self::default() }
+    pub fn without_rows(info: TraceInfo, problems: Vec<Problem>) -> Self {
+        Self { info, problems, ..Self::default() }
     }
 
     /// Prepares the trace for a long stay in memory beside others.

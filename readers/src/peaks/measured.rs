@@ -10,6 +10,14 @@ use crate::{DecodeOptions, Input};
 const BANDWIDTHS: [(&str, &str); 5] =
     [("HBMBw", "hbm"), ("MALLBw", "mall"), ("L2Bw", "l2"), ("L1Bw", "l1"), ("LDSBw", "lds")];
 
+pub(super) fn known_level<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<&'static str, D::Error> {
+    let name: String = serde::Deserialize::deserialize(from)?;
+    let level = BANDWIDTHS.iter().map(|&(_, level)| level).find(|&level| level == name);
+    level.ok_or_else(|| serde::de::Error::custom("an unknown level of memory"))
+}
+
 /// In GFLOP/s.
 const RATES: [(&str, Pipe, &str); 16] = [
     ("FP8Flops", Vector, "fp8"),
@@ -31,7 +39,7 @@ const RATES: [(&str, Pipe, &str); 16] = [
 ];
 
 /// One row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct MeasuredGpu {
     /// The file's own numbering, which is not that of the dispatches.
     pub number: Option<i64>,

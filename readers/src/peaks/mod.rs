@@ -13,7 +13,9 @@ use crate::problem::Result;
 use crate::{DecodeOptions, Input};
 
 /// The units that do the arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Pipe {
     Matrix,
     Vector,
@@ -37,11 +39,22 @@ impl Pipe {
     }
 }
 
+/// A level of memory, such as `hbm`.
+type Level = &'static str;
+
 /// One line of a roofline plot. Its rate is positive.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Peak {
-    Bandwidth { level: &'static str, gb_per_s: f64 },
-    Compute { pipe: Pipe, dtype: Cow<'static, str>, tflops_per_s: f64 },
+    Bandwidth {
+        #[serde(deserialize_with = "measured::known_level")]
+        level: Level,
+        gb_per_s: f64,
+    },
+    Compute {
+        pipe: Pipe,
+        dtype: Cow<'static, str>,
+        tflops_per_s: f64,
+    },
 }
 
 /// Where peaks come from.

@@ -18,10 +18,12 @@ pub enum Feature {
     Benchmarks,
     /// FLOPs and bytes, measured or modelled, with the time that they took.
     Costs,
+    /// Events that are no compiler's.
+    RunEvents,
 }
 
 /// A set of features.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Features(u32);
 
 impl Features {
@@ -51,6 +53,7 @@ pub(crate) fn find(trace: &Trace) -> Features {
         .with(Feature::Steps, named(|name| name.starts_with("ProfilerStep#")))
         .with(Feature::Modules, named(|name| name.starts_with("nn.Module: ")))
         .with(Feature::Allocations, named(|name| name == "[memory]"))
+        .with(Feature::RunEvents, !trace.kinds.is_empty() && trace.info.family != Family::Clang)
         .with(Feature::Hlo, trace.info.family == Family::Xla)
         .with(Feature::Compilation, trace.info.family == Family::Clang);
     let has_modelled_work = features.has(Feature::DeviceWork) && features.has(Feature::Shapes);

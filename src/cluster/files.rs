@@ -1,0 +1,81 @@
+//! The files that a worker may read, and those that it has decoded.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tracesql_readers::Stamp;
+
+use crate::error::{Error, Result};
+use crate::sources::{Reading, SharedFile, Source, Store};
+
+/// A trace that was asked for since then does not make way for another.
+const RECENT: Duration = Duration::from_secs(60);
+
+/// All that a decoded trace depends on.
+type Key = (PathBuf, Stamp, Arc<Reading>);
+
+#[derive(Debug)]
+pub(super) struct Files {
+    root: PathBuf,
+    known: Mutex<foldhash::HashMap<Key, (Arc<Source>, Instant)>>,
+}
+
+impl Files {
+    pub fn below(root: &Path) -> Result<Self> {
+        let real = root.canonicalize().map_err(|error| Error::in_file(root, error))?;
+        if !real.is_dir() {
+            return Err(Error::in_file(root, "--root must be a directory"));
+        }
+        Ok(Self { root: real, known: Mutex::default() })
+    }
+
+    /// One answer for what is missing and what is outside, so that it tells nothing of the latter.
+    fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        path.canonicalize().ok().filter(|real| real.starts_with(&self.root)).ok_or_else(|| {
+            Error::in_file(path, format!("no such file below the root {}", self.root.display()))
+                .advise("traces must lie below --root, at the same path on all machines")
+        })
+    }
+
+    fn checked(&self, file: &SharedFile) -> Result<Source> {
+        if !self.real_path(&file.location)?.is_file() {
+            return Err(Error::in_file(&file.location, "not a regular file"));
+        }
+        // A workload is read by the names in its folder, so the file keeps its own name.
+        let source = Source::from_shared(file)?;
+        if source.is_workload() {
+            self.real_path(file.location.parent().unwrap_or(&file.location))?;
+            source.files().iter().try_for_each(|path| self.real_path(path).map(drop))?;
+        }
+        Ok(source)
+    }
+
+    /// Sources that share their decode with those of earlier requests.
+    pub fn open(
+        &self,
+        files: &[SharedFile],
+        reading: &Arc<Reading>,
+        store: &Store,
+    ) -> Result<Vec<Arc<Source>>> {
+        let checked = files.iter().map(|file| self.checked(file)).collect::<Result<Vec<_>>>()?;
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let (now, mut new_bytes) = (Instant::now(), 0);
+        let mut share = |(mut source, file): (Source, &SharedFile)| {
+            let key = (file.location.clone(), file.version, Arc::clone(reading));
+            match known.get(&key) {
+                Some((earlier, _)) => source.share_decode_with(earlier),
+                None => new_bytes += source.expected_memory(),
+            }
+            let source = Arc::new(source);
+            known.insert(key, (Arc::clone(&source), now));
+            source
+        };
+        let sources = checked.into_iter().zip(files).map(&mut share).collect();
+        if new_bytes > 0 && !store.fits_cache(new_bytes as usize) {
+            known.retain(|_, (_, used)| now.saturating_duration_since(*used) < RECENT);
+            store.sweep();
+        }
+        Ok(sources)
+    }
+}

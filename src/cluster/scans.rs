@@ -1,0 +1,148 @@
+//! Writes a plan with scans of traces as bytes, and reads it back over the worker's own files.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use datafusion::common::{Result, internal_datafusion_err, internal_err};
+use datafusion::execution::{SessionState, TaskContext};
+use datafusion::logical_expr::Expr;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion_proto::bytes::{
+    Serializeable, physical_plan_from_bytes_with_extension_codec,
+    physical_plan_to_bytes_with_extension_codec,
+};
+use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
+use serde::{Deserialize, Serialize};
+
+use super::request::{from_json, to_json};
+use crate::sources::{Source, Store};
+use crate::tables::{Filter, Relatives, Scan, TABLES};
+
+/// Columns go by name, so that two builds that differ fail rather than misread.
+#[derive(Serialize, Deserialize)]
+struct Written {
+    table: String,
+    columns: Vec<String>,
+    filters: Vec<Vec<u8>>,
+    limit: Option<usize>,
+    relatives: Option<Relatives>,
+    /// Places in the request's list.
+    files: Vec<usize>,
+}
+
+/// The plan, and the files that its scans refer to.
+pub(super) fn write(plan: Arc<dyn ExecutionPlan>) -> Result<(Vec<u8>, Vec<Arc<Source>>)> {
+    let writer = Writer::default();
+    let bytes = physical_plan_to_bytes_with_extension_codec(plan, &writer)?;
+    Ok((bytes.into(), writer.0.into_inner().unwrap_or_else(PoisonError::into_inner).sources))
+}
+
+pub(super) fn read(
+    bytes: &[u8],
+    sources: Vec<Arc<Source>>,
+    store: &Arc<Store>,
+    state: SessionState,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let context = state.task_ctx();
+    let reader = Reader { sources, store: Arc::clone(store), state };
+    physical_plan_from_bytes_with_extension_codec(bytes, &context, &reader)
+}
+
+#[derive(Debug, Default)]
+struct Writer(Mutex<Listed>);
+
+#[derive(Debug, Default)]
+struct Listed {
+    sources: Vec<Arc<Source>>,
+    /// By address.
+    places: foldhash::HashMap<usize, usize>,
+}
+
+impl Listed {
+    fn place_of(&mut self, source: &Arc<Source>) -> usize {
+        *self.places.entry(Arc::as_ptr(source).addr()).or_insert_with(|| {
+            self.sources.push(Arc::clone(source));
+            self.sources.len() - 1
+        })
+    }
+}
+
+impl PhysicalExtensionCodec for Writer {
+    fn try_encode(
+        &self,
+        node: Arc<dyn ExecutionPlan>,
+        bytes: &mut Vec<u8>,
+        _: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<()> {
+        let Some(scan) = Scan::of(&node) else { return internal_err!("not a scan of traces") };
+        let mut listed = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let filters = scan.filters.iter().map(|filter| Ok(filter.expr.to_bytes()?.into()));
+        let written = Written {
+            table: scan.table.name.into(),
+            columns: node.schema().fields().iter().map(|field| field.name().clone()).collect(),
+            filters: filters.collect::<Result<_>>()?,
+            limit: scan.limit,
+            relatives: scan.relatives,
+            files: scan.sources.iter().map(|source| listed.place_of(source)).collect(),
+        };
+        bytes.extend(to_json(&written)?.into_bytes());
+        Ok(())
+    }
+
+    fn try_decode(
+        &self,
+        _: &[u8],
+        _: &[Arc<dyn ExecutionPlan>],
+        _: &TaskContext,
+        _: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        internal_err!("a writer cannot read")
+    }
+}
+
+#[derive(Debug)]
+struct Reader {
+    sources: Vec<Arc<Source>>,
+    store: Arc<Store>,
+    state: SessionState,
+}
+
+impl PhysicalExtensionCodec for Reader {
+    fn try_decode(
+        &self,
+        bytes: &[u8],
+        _: &[Arc<dyn ExecutionPlan>],
+        context: &TaskContext,
+        _: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let written: Written = from_json(bytes)?;
+        let unknown = || internal_datafusion_err!("a scan of an unknown table or file");
+        let table = TABLES.iter().find(|table| table.name == written.table).ok_or_else(unknown)?;
+        let schema = table.schema();
+        let columns = written.columns.iter().map(|name| Ok(schema.index_of(name)?));
+        let filters = (written.filters.iter()).map(|bytes| {
+            Filter::new(table, &Expr::from_bytes_with_ctx(bytes, context)?, &self.state)
+        });
+        let sources = written.files.iter().map(|&place| self.sources.get(place).cloned());
+        let scan = Scan {
+            table: Arc::clone(table),
+            store: Arc::clone(&self.store),
+            list: 0,
+            sources: sources.collect::<Option<_>>().ok_or_else(unknown)?,
+            projection: Some(columns.collect::<Result<_>>()?),
+            filters: filters.collect::<Result<_>>()?,
+            limit: written.limit,
+            relatives: written.relatives,
+            partitions: self.state.config().target_partitions(),
+        };
+        scan.into_plan()
+    }
+
+    fn try_encode(
+        &self,
+        _: Arc<dyn ExecutionPlan>,
+        _: &mut Vec<u8>,
+        _: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<()> {
+        internal_err!("a reader cannot write")
+    }
+}

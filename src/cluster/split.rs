@@ -1,0 +1,84 @@
+//! Gives the workers as much of a plan as they can run without one another's rows.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::config::ConfigOptions;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::sorts::sort::SortExec;
+
+use super::client::Cluster;
+use super::gather::OnWorkers;
+use super::scans;
+use crate::session::per_trace::{has_subquery, is_per_trace, scans_of, with_sources};
+use crate::tables::{Scan, TABLES};
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// It runs before DataFusion's own rules, which then see each part as one leaf.
+#[derive(Debug)]
+pub(super) struct Split(pub Arc<Cluster>);
+
+impl Split {
+    fn suits_workers(plan: &Plan) -> bool {
+        // The tables of peaks depend on the session. They need only the traces' descriptions.
+        let is_known = |scan: &Scan| TABLES.iter().any(|table| Arc::ptr_eq(table, &scan.table));
+        let scans = scans_of(plan);
+        is_per_trace(plan)
+            && scans.iter().all(|scan| is_known(scan))
+            && scans.iter().any(|scan| scan.needs_decoding())
+            && with_sources(plan, |scan| scan.sources[..1].into()).and_then(scans::write).is_ok()
+    }
+
+    fn on_workers(&self, plan: Plan) -> Result<Plan> {
+        Ok(Arc::new(OnWorkers::new(plan, &self.0)?))
+    }
+
+    fn split(&self, plan: Plan) -> Result<Option<Plan>> {
+        if Self::suits_workers(&plan) {
+            return self.on_workers(plan).map(Some);
+        }
+        let [input] = plan.children()[..] else { return Ok(None) };
+        // The first rows of all are among the first rows of each worker.
+        let first_rows: Plan = match (plan.downcast_ref::<GlobalLimitExec>(), plan.fetch()) {
+            (Some(limit), Some(fetch)) => {
+                Arc::new(LocalLimitExec::new(Arc::clone(input), limit.skip().saturating_add(fetch)))
+            }
+            (_, Some(_)) if plan.is::<SortExec>() || plan.is::<LocalLimitExec>() => {
+                Arc::clone(&plan)
+            }
+            _ => return Ok(None),
+        };
+        let is_writable = || scans::write(Arc::clone(&first_rows)).is_ok();
+        if !Self::suits_workers(input) || has_subquery(&plan) || !is_writable() {
+            return Ok(None);
+        }
+        let gathered = self.on_workers(first_rows)?;
+        plan.reset_state()?
+            .map_children(|_| Ok(Transformed::yes(Arc::clone(&gathered))))
+            .map(|plan| Some(plan.data))
+    }
+}
+
+impl PhysicalOptimizerRule for Split {
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        let split = |plan: Plan| {
+            Ok(match self.split(Arc::clone(&plan))? {
+                Some(split) => Transformed::new(split, true, TreeNodeRecursion::Jump),
+                None => Transformed::no(plan),
+            })
+        };
+        Ok(plan.transform_down(split)?.data)
+    }
+
+    fn name(&self) -> &str {
+        "split_for_workers"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,197 @@
+//! Runs the scan of a table: a file is the unit of work.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::{
+    FileOpenFuture, FileOpener, FileScanConfig, FileSource,
+};
+use datafusion::datasource::projection::{ProjectionOpener, SplitProjection};
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::object_store::ObjectStore;
+use datafusion::physical_expr::projection::ProjectionExprs;
+use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use datafusion::physical_plan::{DisplayFormatType, PhysicalExpr};
+use futures::StreamExt;
+
+use super::Scan;
+use super::definition::{Needs, Part};
+use super::filter::{Columns, Verdicts};
+use crate::error::Error;
+use crate::sources::{Source, Store};
+
+#[derive(Clone)]
+pub(super) struct TraceSource {
+    pub scan: Arc<Scan>,
+    schema: TableSchema,
+    projection: SplitProjection,
+    batch_size: usize,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl TraceSource {
+    pub fn new(scan: Arc<Scan>) -> Self {
+        let schema = TableSchema::builder(scan.table.schema()).build();
+        let projection = SplitProjection::unprojected(&schema);
+        Self { scan, schema, projection, batch_size: 8192, metrics: ExecutionPlanMetricsSet::new() }
+    }
+}
+
+impl FileSource for TraceSource {
+    fn create_file_opener(
+        &self,
+        _: Arc<dyn ObjectStore>,
+        _: &FileScanConfig,
+        _: usize,
+    ) -> Result<Arc<dyn FileOpener>> {
+        let columns = Columns::new(&self.scan.table, self.projection.file_indices.clone())?;
+        let opener = Opener {
+            scan: Arc::clone(&self.scan),
+            columns: Arc::new(columns),
+            batch_size: self.batch_size,
+        };
+        ProjectionOpener::try_new(
+            self.projection.clone(),
+            Arc::new(opener),
+            self.schema.file_schema(),
+        )
+    }
+
+    fn table_schema(&self) -> &TableSchema {
+        &self.schema
+    }
+
+    fn with_batch_size(&self, batch_size: usize) -> Arc<dyn FileSource> {
+        Arc::new(Self { batch_size, ..self.clone() })
+    }
+
+    fn projection(&self) -> Option<&ProjectionExprs> {
+        Some(&self.projection.source)
+    }
+
+    fn try_pushdown_projection(
+        &self,
+        projection: &ProjectionExprs,
+    ) -> Result<Option<Arc<dyn FileSource>>> {
+        let merged = self.projection.source.try_merge(projection)?;
+        Ok(Some(Arc::new(Self {
+            projection: SplitProjection::new(self.schema.file_schema(), &merged),
+            ..self.clone()
+        })))
+    }
+
+    fn metrics(&self) -> &ExecutionPlanMetricsSet {
+        &self.metrics
+    }
+
+    fn file_type(&self) -> &str {
+        self.scan.table.name
+    }
+
+    fn fmt_extra(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.scan
+            .filters
+            .iter()
+            .try_for_each(|filter| write!(f, ", filter={}", filter.expr.human_display()))
+    }
+
+    /// The decoder splits a file over the cores itself.
+    fn supports_repartitioning(&self) -> bool {
+        false
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        for projected in self.projection.source.iter() {
+            if visit(&projected.expr)? == TreeNodeRecursion::Stop {
+                return Ok(TreeNodeRecursion::Stop);
+            }
+        }
+        Ok(TreeNodeRecursion::Continue)
+    }
+}
+
+#[derive(Clone)]
+struct Opener {
+    scan: Arc<Scan>,
+    columns: Arc<Columns>,
+    batch_size: usize,
+}
+
+impl FileOpener for Opener {
+    fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
+        let source = file
+            .extension::<Arc<Source>>()
+            .cloned()
+            .ok_or_else(|| internal_datafusion_err!("a scan of a file that is not attached"))?;
+        let opener = self.clone();
+        Ok(Box::pin(async move {
+            let scan = &opener.scan;
+            let trace = match scan.needs().max(opener.columns.needs) {
+                Needs::Source => Store::nothing(),
+                Needs::Summary => scan.store.summary(&source, &scan.sources).await?,
+                Needs::Trace => scan.store.load(&source).await?,
+            };
+            let part = scan.table.part(source, trace);
+            let candidates = match scan.relatives {
+                Some(relatives) => relatives.rows(&part.trace),
+                None => Candidates::Range(0..part.row_count as u32),
+            };
+            let verdicts = vec![Verdicts::new(); scan.filters.len()];
+            let mut batches = Batches { opener, part, candidates, verdicts };
+            Ok(futures::stream::iter(std::iter::from_fn(move || batches.next().transpose()))
+                .boxed())
+        }))
+    }
+}
+
+/// The rows that are still to be looked at.
+pub(super) enum Candidates {
+    Range(std::ops::Range<u32>),
+    List(std::vec::IntoIter<u32>),
+}
+
+struct Batches {
+    opener: Opener,
+    part: Part,
+    candidates: Candidates,
+    /// By filter.
+    verdicts: Vec<Verdicts>,
+}
+
+impl Batches {
+    fn next(&mut self) -> Result<Option<RecordBatch>> {
+        let &Opener { ref scan, ref columns, batch_size } = &self.opener;
+        let mut rows = Vec::new();
+        while rows.len() < batch_size.div_ceil(2) {
+            if scan.store.cancel_flag().load(Relaxed) {
+                return Err(Error::interrupted().into());
+            }
+            let mut more: Vec<_> = match &mut self.candidates {
+                Candidates::Range(range) => {
+                    let start = range.start;
+                    range.start = range.end.min(start.saturating_add(batch_size as u32));
+                    (start..range.start).collect()
+                }
+                Candidates::List(list) => list.take(batch_size).collect(),
+            };
+            if more.is_empty() {
+                break;
+            }
+            for (filter, verdicts) in scan.filters.iter().zip(&mut self.verdicts) {
+                if !more.is_empty() {
+                    filter.keep_rows(&scan.table, &self.part, &mut more, verdicts)?;
+                }
+            }
+            rows.append(&mut more);
+        }
+        (!rows.is_empty()).then(|| columns.batch(&scan.table, &self.part, &rows)).transpose()
+    }
+}
