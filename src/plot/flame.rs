@@ -78,10 +78,15 @@ impl Tree {
     }
 
     fn add_paths(&mut self, path: &Column<'_>, leaf: Option<&Column<'_>>, weights: &[Option<f64>]) {
+        let is_header = leaf.is_some_and(|leaf| leaf.name == "header");
         for (row, weight) in weights.iter().enumerate() {
             let Some(weight) = weight else { continue };
             let (path, leaf) = (path.text(row), leaf.and_then(|leaf| leaf.text(row)));
-            let names = path.iter().flat_map(|path| path.split(" > ")).chain(leaf.as_deref());
+            // A chain of includes has only the file names.
+            let leaf = leaf
+                .as_deref()
+                .and_then(|leaf| if is_header { leaf.rsplit('/').next() } else { Some(leaf) });
+            let names = path.iter().flat_map(|path| path.split(" > ")).chain(leaf);
             let names = names.filter(|name| !name.is_empty());
             let frame = match names.fold(ROOT, |parent, name| self.child(parent, name)) {
                 ROOT => self.child(ROOT, "NULL"),

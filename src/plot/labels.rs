@@ -5,13 +5,23 @@ use tracesql_udfs::kernel_name;
 
 use super::scene::{Area, CELL, Colour, LINE, Medium, Point, Scene, Shape};
 
-/// A function that is too long first loses its types, and only then its middle.
+/// A name that is too long first loses its types, then its outer scopes or folders, and only then
+/// its middle.
 pub(super) fn short_name(medium: Medium, name: &str, room: f64) -> String {
-    let is_function = name.starts_with("_Z") || name.starts_with("void ") || name.ends_with(')');
-    if is_function && room > 4.0 * CELL && medium.measure(name) > room {
-        return medium.fit(&kernel_name(name), room);
+    if room <= 4.0 * CELL || medium.measure(name) <= room {
+        return medium.fit(name, room);
     }
-    medium.fit(name, room)
+    let is_function = name.starts_with("_Z") || name.starts_with("void ") || name.ends_with(')');
+    let plain = if is_function { kernel_name(name) } else { name.replace("<$>", "") };
+    let mut rest = plain.as_str();
+    while medium.measure(rest) > room
+        && let Some((outer, inner)) = rest.split_once("::").or_else(|| rest.split_once('/'))
+        && !outer.contains([' ', '<', '('])
+        && !inner.is_empty()
+    {
+        rest = inner;
+    }
+    medium.fit(rest, room)
 }
 
 /// As [`short_name`], with a number on those that only the shortening made equal.

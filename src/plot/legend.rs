@@ -22,7 +22,7 @@ const GAP: f64 = 3.0 * CELL;
 /// In as many columns as fit.
 pub(super) fn legend(scene: &mut Scene, entries: &[Entry]) {
     let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-    let room = (scene.width - SAMPLE_WIDTH).min(54.0 * CELL);
+    let room = (scene.width - SAMPLE_WIDTH).min(72.0 * CELL);
     let labels = short_names(scene.medium, &names, room);
     let pitch = (scene.medium.widest(&labels) / CELL).ceil() * CELL + SAMPLE_WIDTH + GAP;
     let columns = (((scene.width + GAP) / pitch) as usize).max(1);

@@ -17,7 +17,7 @@ use crate::output::text::{counted, shortened};
 /// Ranked within each trace and variant, or the slower of two runs would crowd out the faster.
 pub(crate) const DEFAULT_QUERY: &str = "
     SELECT * FROM roofline
-    QUALIFY dense_rank() OVER (PARTITION BY trace_id, variant ORDER BY dur DESC, id) <= 12
+    QUALIFY dense_rank() OVER (PARTITION BY trace_id, variant ORDER BY flops IS DISTINCT FROM 0 DESC, dur DESC, id) <= 12
     ORDER BY dur DESC, id, level";
 
 const COLUMNS: [&str; 3] = ["name", "intensity", "tflops_per_s"];
@@ -121,7 +121,11 @@ impl Key {
         let mut names = Groups::by(&table.all_of(&["name"]), rows.iter().copied());
         if !has_colour && series.names.len() > 1 {
             let both = |index| format!("{}: {}", series.name_of(index), names.name_of(index));
-            names = Groups::new((0..rows.len()).map(both));
+            let pairs = Groups::new((0..rows.len()).map(both));
+            // With too few symbols for both, the names matter more, unless there is only one.
+            if pairs.names.len() <= Symbol::COUNT || names.names.len() == 1 {
+                names = pairs;
+            }
             series = Groups::by(&[], 0..rows.len());
         }
         Self { names, series }

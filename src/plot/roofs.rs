@@ -184,7 +184,8 @@ impl Roofs {
     pub fn label(&self, scene: &mut Scene, frame: &Frame, placer: &mut Placer) -> Vec<String> {
         let (medium, mut unplaced) = (scene.medium, Vec::new());
         for (index, device) in self.shown().iter().enumerate() {
-            for (roof, [from, to]) in device.lines(frame) {
+            let lines: Vec<_> = device.lines(frame).into_iter().collect();
+            for &(roof, [from, to]) in &lines {
                 let (length, width) =
                     ((to.0 - from.0).hypot(to.1 - from.1), medium.measure(&roof.label));
                 let angle = (to.1 - from.1).atan2(to.0 - from.0);
@@ -194,9 +195,18 @@ impl Roofs {
                 if angle == 0.0 {
                     distances.retain(|distance| distance + width < length);
                     distances.reverse();
+                    // For a label that is longer than its roof.
+                    distances.push(length - width - CELL);
                 }
+                let is_close_above = |[start, end]: [Point; 2]| {
+                    let gap = (start.0 - from.0) * sin - (start.1 - from.1) * cos;
+                    let is_parallel = (start.1 == end.1) == (angle == 0.0);
+                    is_parallel && (0.5..LINE).contains(&gap)
+                };
+                let is_crowded = lines.iter().any(|&(_, line)| is_close_above(line));
+                let sides = if is_crowded { [9.0, -9.0] } else { [-9.0, 9.0] };
                 // On a terminal a label interrupts its line.
-                let starts: Vec<_> = (medium.pick([-9.0, 9.0], [0.0, -LINE]).iter())
+                let starts: Vec<_> = (medium.pick(sides, [0.0, -LINE]).iter())
                     .flat_map(|down| distances.iter().map(move |along| (along, down)))
                     .map(|(along, down)| {
                         (from.0 + along * cos - down * sin, from.1 + along * sin + down * cos)

@@ -127,7 +127,7 @@ fn lanes(table: &Table<'_>, slices: &[Slice]) -> Vec<Lane> {
             (.., thread) => [first(&processes).or_else(|| first(&devices)), thread],
         };
         let owners = owners.iter().map(|column| column.caption(row));
-        owners.chain(parts).flatten().collect::<Vec<_>>().join(", ")
+        owners.chain(parts).flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
     };
     let groups = Groups::new(slices.iter().map(|slice| name(slice.row)));
     let mut sorted: Vec<_> = slices.iter().zip(groups.of_row).collect();
@@ -221,7 +221,7 @@ impl Key {
 
     fn explain(&self, scene: &mut Scene) {
         let entry = |(rank, &class): (usize, &usize)| {
-            let name = if rank < Colour::COUNT { &self.classes.names[class] } else { "others" };
+            let name = if rank < Colour::COUNT { &self.classes.names[class] } else { "(the rest)" };
             Entry { name: name.into(), sample: Sample::Slice, colour: Colour::nth(rank) }
         };
         if scene.medium.has_colour() && self.classes.names != [""] {
