@@ -9,12 +9,13 @@ use datafusion::catalog::SchemaProvider;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::EmptyRecordBatchStream;
 use datafusion::physical_plan::common::collect;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::SessionContext;
 use futures::TryStreamExt;
 
 use crate::error::{Error, Result};
 use crate::output::{Format, Output, Style};
-use crate::session::{BuiltIn, CopyTarget, Engine, Settings, register_functions};
+use crate::session::{BuiltIn, CopyTarget, Engine, Settings, explain_failure, register_functions};
 use crate::sources::Argument;
 
 /// The settings of a [`Session`]; each is that of the program's flag of the same name.
@@ -66,6 +67,14 @@ impl std::fmt::Debug for Session {
     }
 }
 
+fn explained(rows: SendableRecordBatchStream) -> SendableRecordBatchStream {
+    let schema = rows.schema();
+    Box::pin(RecordBatchStreamAdapter::new(
+        schema,
+        rows.map_err(|error| explain_failure(&error).into()),
+    ))
+}
+
 impl Session {
     /// A session with the default settings.
     pub fn new() -> Result<Self, Error> {
@@ -97,7 +106,7 @@ impl Session {
     pub async fn sql_stream(&self, sql: &str) -> Result<SendableRecordBatchStream, Error> {
         let started = self.0.start(sql, false).await?;
         match (started.rows, started.copy_to) {
-            (Some(rows), None) => return Ok(rows),
+            (Some(rows), None) => return Ok(explained(rows)),
             (Some(rows), Some(target)) => self.copy(rows, &target, sql).await?,
             (None, _) => {}
         }

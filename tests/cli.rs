@@ -193,3 +193,75 @@ fn completions_and_the_man_page_know_the_flags() {
         assert!(Sandbox::new().run(&["--generate", what]).success().contains("verbatim"), "{what}");
     }
 }
+
+#[test]
+fn the_example_gates_pass_and_fail() {
+    let sandbox = Sandbox::new();
+    for (trace, gate, budget, complaint) in [
+        ("fixtures/gpu-training", "examples/gpu_budget.sql", "step_ms=8", "a step takes 8.028 ms"),
+        (
+            "fixtures/clang/before",
+            "examples/build_budget.sql",
+            "unit_s=0.2",
+            "gemm.cpp takes 0.209 s",
+        ),
+    ] {
+        sandbox.run(&[trace, "-f", gate]).success();
+        sandbox.run(&[trace, "-f", gate, "-p", budget]).fails(1, &[complaint]);
+        sandbox.run(&["-f", gate]).fails(1, &["assertion"]);
+    }
+}
+
+#[test]
+fn a_gate_is_never_skipped_in_silence() {
+    let sandbox = Sandbox::new();
+    let line = "(tracesql -c \"FROM range(999999); SELECT assert(false, 'over')\"; echo $? >status) | head -1";
+    assert!(sandbox.shell(line).stderr.contains("over"));
+    assert_eq!(sandbox.read("status"), "1\n");
+    sandbox.write("mac.sql", "-- A gate.\rSELECT assert(false, 'over');\r");
+    sandbox.run(&["-f", "mac.sql"]).fails(1, &["over"]);
+    sandbox
+        .run(&["-p", "tpo=3", "-c", "SELECT 1"])
+        .fails(0, &["no statement used the parameter $tpo"]);
+}
+
+#[test]
+fn a_run_without_a_result_keeps_an_earlier_export() {
+    let sandbox = Sandbox::new();
+    sandbox.write("kept.parquet", "earlier");
+    sandbox
+        .run(&["-c", "CREATE VIEW v AS SELECT 1", "-o", "kept.parquet"])
+        .fails(0, &["not written"]);
+    assert_eq!(sandbox.read("kept.parquet"), "earlier");
+}
+
+#[test]
+fn computed_columns_are_named_by_their_sql() {
+    let sql = "SELECT sum(value) / 1e3, 1, 1 FROM range(3)";
+    assert_eq!(Sandbox::new().csv(&[], sql), "sum(value) / 1e3,1,1_2\n0.003,1,1\n");
+}
+
+#[test]
+fn merged_ranks_keep_their_own_launches() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["fixtures/gpu-training", "-c", "FROM events", "-o", "all.trace.json"]).success();
+    let sql = "SELECT count(gpu_dur), sum(gpu_dur) FROM gemms";
+    assert_eq!(sandbox.csv(&["all.trace.json"], sql), sandbox.csv(&["fixtures/gpu-training"], sql));
+}
+
+#[test]
+fn the_probes_of_cmake_are_no_units() {
+    let sandbox = Sandbox::new();
+    let unit = sandbox.read("fixtures/clang/after/CMakeFiles/tiles.dir/main.cpp.json");
+    sandbox.write("b/CMakeFiles/3.25.1/CompilerIdCXX/a-CMakeCXXCompilerId.json", &unit);
+    sandbox.write("b/CMakeFiles/app.dir/main.cpp.json", &unit);
+    assert_eq!(sandbox.csv(&["b"], "SELECT unit FROM compile_units"), "unit\nmain.cpp\n");
+}
+
+#[cfg(not(feature = "cluster"))]
+#[test]
+fn the_cluster_flags_say_how_to_get_them() {
+    Sandbox::new()
+        .run(&["--workers", "127.0.0.1:1", "-c", "SELECT 1"])
+        .fails(2, &["--features cluster"]);
+}

@@ -73,7 +73,7 @@ fn it_opens_with_what_is_attached_and_takes_several_lines() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::open(&sandbox, &["fixtures/gpu-training"]);
     let banner = terminal.wait_for("Attached 2 traces");
-    assert!(banner.contains("kernel_summary"), "{banner}");
+    assert!(banner.contains("FROM kernels"), "{banner}");
     terminal.enter("SELECT count(*) * 1000 + 1\rFROM collectives;", "18001");
     terminal.enter("SELECT nmae FROM kernels;", "did you mean name?");
     terminal.enter(".help gemms.trans_a", "transposed");

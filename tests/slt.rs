@@ -3,8 +3,9 @@
 //! Besides SQL, a `statement` can be:
 //! - `.open [--strict] [--threads N] [--dialect FILE] [--device DEVICE] [[LABEL=]PATH]...`: a new session.
 //! - `.file NAME`, with the text on the lines below: a made file, which `.open` then knows by that name.
+//! - `.sqlite NAME`, with SQL on the lines below: a made database.
 //!
-//! Types are `I`, `R` (shown to six decimals), `B` and `T`. An empty string shows as `(empty)`.
+//! In SQL, `$FILES` is the folder of the made files. Types are `I`, `R` (shown to six decimals), `B` and `T`. An empty string shows as `(empty)`.
 
 use std::path::PathBuf;
 
@@ -117,8 +118,16 @@ impl AsyncDB for Database {
         } else if let Some(file) = sql.strip_prefix(".file ") {
             let (name, text) = file.split_once('\n').unwrap_or((file, ""));
             self.sandbox.write(name, format!("{text}\n"));
+        } else if let Some((name, script)) =
+            sql.strip_prefix(".sqlite ").and_then(|rest| rest.split_once('\n'))
+        {
+            rusqlite::Connection::open(self.sandbox.path(name))
+                .unwrap()
+                .execute_batch(script)
+                .unwrap();
         } else {
-            return self.query(sql).await.map_err(|error| Failure(error.to_string()));
+            let sql = sql.replace("$FILES/", &self.sandbox.path("").to_string_lossy());
+            return self.query(&sql).await.map_err(|error| Failure(error.to_string()));
         }
         Ok(DBOutput::StatementComplete(0))
     }

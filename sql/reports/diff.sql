@@ -53,7 +53,8 @@ LIMIT $top;
 WITH ranked AS (
   SELECT *, row_number() OVER (PARTITION BY scope ORDER BY abs(delta_ms) DESC, name) AS place
   FROM build_diff
-  WHERE delta_ms <> 0
+  -- Clang 19 leaves this total out of some traces; the headers tell the same.
+  WHERE delta_ms <> 0 AND NOT (scope = 'phase' AND name = 'Source')
 )
 SELECT scope, status, round(before_ms, 1) AS before_ms, round(after_ms, 1) AS after_ms,
   round(delta_ms, 1) AS delta_ms, round(delta_pct, 1) AS delta_pct, before_count, after_count, name

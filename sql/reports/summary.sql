@@ -44,6 +44,7 @@ ORDER BY total_ms DESC, kernel, kind
 LIMIT $top;
 
 -- Host events by their own time, over all traces
+-- Needs: run_events
 SELECT count(*) AS count, round(sum(self_dur) / 1e6, 3) AS self_ms, round(max(dur) / 1e6, 3) AS max_ms,
   kind, name
 FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
@@ -56,6 +57,7 @@ ORDER BY self_ms DESC, name, kind
 LIMIT $top;
 
 -- Counters
+-- Needs: run_events
 SELECT count(*) AS sample_count, min(value) AS min_value, max(value) AS max_value, name, series
 FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
 JOIN counters c ON c.trace_id = t.trace_id

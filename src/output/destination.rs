@@ -41,6 +41,13 @@ impl Destination {
         })
     }
 
+    pub fn path(&self) -> Option<&Path> {
+        match self.out.get_ref() {
+            Stream::Stdout(_) => None,
+            Stream::File(_, path) => Some(path),
+        }
+    }
+
     pub fn is_stdout(&self) -> bool {
         matches!(self.out.get_ref(), Stream::Stdout(_))
     }

@@ -115,7 +115,25 @@ impl Output {
             return Err(Error::in_file(path, "output is not compressed")
                 .advise("pipe it through gzip or zstd, or write .parquet"));
         }
+        let is_unwritable = |extension: &std::ffi::OsStr| {
+            ["xlsx", "xls", "ods", "sqlite", "db", "duckdb"]
+                .iter()
+                .any(|other| extension.eq_ignore_ascii_case(other))
+        };
+        if path.extension().is_some_and(is_unwritable) {
+            return Err(Error::in_file(path, "tracesql does not write this format")
+                .advise("write .csv or .parquet"));
+        }
         Ok(Self { format, destination: Destination::file(path, inputs)?, is_empty: true })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.destination.path()
+    }
+
+    /// The file, if no result went to it. An empty one would replace an earlier export.
+    pub fn unused_file(&self) -> Option<&Path> {
+        self.path().filter(|_| self.is_empty)
     }
 
     pub fn is_terminal(&self) -> bool {

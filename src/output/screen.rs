@@ -15,7 +15,7 @@ const PRESET: &str = "││──├─┼┤│    ┬┴┌┐└┘";
 /// A border and the space on both sides of a value.
 const FRAME: usize = 3;
 /// Text is not squeezed below this; columns are left out instead.
-const LEAST_TEXT_WIDTH: usize = 20;
+const LEAST_TEXT_WIDTH: usize = 16;
 const MOST_TEXT_WIDTH: usize = 400;
 
 pub(crate) fn terminal_width() -> usize {
@@ -45,6 +45,22 @@ impl<'a> Screen<'a> {
         }
     }
 
+    /// A column on each line, for a single row that is too wide.
+    fn one_row(&self, terminal_width: usize) -> String {
+        let width = self
+            .columns
+            .iter()
+            .map(|values| values[0].width())
+            .max()
+            .unwrap_or(0)
+            .min(terminal_width / 2);
+        let room = terminal_width.saturating_sub(width + FRAME).max(LEAST_TEXT_WIDTH);
+        let line = |values: &Vec<String>| {
+            format!("{:>width$} = {}\n", values[0], text::shortened(&values[1], room))
+        };
+        self.columns.iter().map(line).collect()
+    }
+
     fn render(&mut self, terminal_width: usize) -> String {
         let fields = self.schema.fields();
         for (field, values) in fields.iter().zip(&mut self.columns) {
@@ -60,6 +76,10 @@ impl<'a> Screen<'a> {
             .map(|(field, values)| Need::of(values, is_number(field)))
             .collect();
         let widths = share_width(&needs, terminal_width);
+
+        if self.row_count == 1 && self.max_rows > 0 && widths.len() < fields.len() {
+            return self.one_row(terminal_width);
+        }
 
         let mut table = Table::new();
         table.load_preset(PRESET);

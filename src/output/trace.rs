@@ -1,12 +1,14 @@
 //! Rows back into Trace Event JSON, for Perfetto and for tracesql itself.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::hash::Hash;
 
 use datafusion::arrow::array::{Array, AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Int64Type, SchemaRef};
+
+use serde_json::value::RawValue;
 
 use super::cells::{Cells, push_json_string, push_object};
 use super::{Sink, Writer, distinct_names};
@@ -133,6 +135,20 @@ impl<'a> TraceEvents<'a> {
     }
 }
 
+/// Each rank counts its launches from the start, so in a merged trace they would be mixed up.
+fn with_own_correlation(args: &str, trace_id: i64) -> Option<String> {
+    const KEYS: [&str; 2] = ["correlation", "correlation_id"];
+    if trace_id == 0 || !args.contains(KEYS[0]) {
+        return None;
+    }
+    let mut members: BTreeMap<String, Box<RawValue>> = serde_json::from_str(args).ok()?;
+    for (_, value) in members.iter_mut().filter(|(key, _)| KEYS.contains(&key.as_str())) {
+        let own = value.get().trim_matches('"').parse::<i64>().ok()?.checked_add(trace_id << 32)?;
+        *value = RawValue::from_string(own.to_string()).ok()?;
+    }
+    serde_json::to_string(&members).ok()
+}
+
 fn micros(nanos: i64) -> String {
     format!(
         "{}{}.{:03}",
@@ -184,6 +200,10 @@ impl Writer for TraceEvents<'_> {
             }
             match text("args") {
                 Some(args) if serde_json::from_str::<serde::de::IgnoredAny>(&args).is_ok() => {
+                    let trace_id = text("trace_id").and_then(|trace_id| trace_id.parse().ok());
+                    let args = trace_id
+                        .and_then(|trace_id| with_own_correlation(&args, trace_id))
+                        .unwrap_or(args);
                     members += &format!(r#","args":{args}"#)
                 }
                 Some(args) => {

@@ -157,7 +157,7 @@ impl SchemaProvider for Public {
         } else if self.0.table_exist(name) {
             self.0.table(name).await
         } else if name.contains('.') {
-            file_tables::open(name, &self.0.state()?, &self.0.store.inputs).await.map(Some)
+            file_tables::open(name, &self.0.state()?, &self.0.store).await.map(Some)
         } else {
             Ok(None)
         }

@@ -21,6 +21,8 @@ pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionCo
     options.sql_parser.enable_subquery_sort_elimination = false;
     // Unknown values would top every ranking.
     options.sql_parser.default_null_ordering = "nulls_last".into();
+    // It fails on a JSON function over a view that gives a column a new value under its old name.
+    options.optimizer.enable_leaf_expression_pushdown = false;
     // Each sort would set 10 MB aside in each partition, which a small limit does not have.
     let execution = &mut options.execution;
     execution.sort_spill_reservation_bytes =
@@ -39,6 +41,7 @@ pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionCo
     // BIGINT arithmetic would wrap in silence: the sum of a few thousand timestamps does.
     context.add_analyzer_rule(tracesql_udfs::checked_arithmetic());
     context.state_ref().write().register_udaf(tracesql_udfs::checked_sum())?;
+    context.state_ref().write().register_expr_planner(tracesql_udfs::widened_integers())?;
     Ok(context)
 }
 

@@ -8,9 +8,9 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, Tokenizer};
 
-use super::Engine;
 use super::catalog::BuiltIn;
 use super::dialect::TraceDialect;
+use super::{Engine, advice};
 use crate::error::{Error, nearest};
 use crate::tables::TABLE_FUNCTIONS;
 
@@ -27,18 +27,18 @@ impl Engine {
         let root = error.find_root();
         let message = root.message();
         let quoted = message.split('\'').nth(1).unwrap_or_default();
+        if let Some((error, word)) =
+            advice::reworded(&message).filter(|_| !matches!(root, DataFusionError::External(_)))
+        {
+            return Error { place: place_of_word(sql, word), ..error };
+        }
         match root {
-            DataFusionError::External(inner) => match inner.downcast_ref::<Error>() {
-                Some(ours) => {
-                    let parameter =
-                        ours.message.split('\'').nth(1).filter(|word| word.starts_with('$'));
-                    Error {
-                        place: parameter.and_then(|word| place_of_word(sql, word)),
-                        ..ours.clone()
-                    }
-                }
-                None => Error::new(inner),
-            },
+            DataFusionError::External(_) => {
+                let ours = explain_failure(root);
+                let parameter =
+                    ours.message.split('\'').nth(1).filter(|word| word.starts_with('$'));
+                Error { place: parameter.and_then(|word| place_of_word(sql, word)), ..ours }
+            }
             DataFusionError::SQL(inner, _) => syntax_error(inner, sql),
             DataFusionError::SchemaError(inner, _) => match &**inner {
                 SchemaError::FieldNotFound { field, valid_fields } => {
@@ -52,6 +52,8 @@ impl Engine {
                         column.name != field.name && column.name.to_lowercase() == field.name
                     }) {
                         error = error.advise("a name with capitals must be in double quotes");
+                    } else if sql.to_lowercase().contains(&format!(" as {}", field.name)) {
+                        error = error.advise("a name given with AS is known only in GROUP BY, HAVING, QUALIFY and ORDER BY, or outside a subquery");
                     } else if sql.contains(&format!("\"{}\"", field.name)) {
                         error.advice.get_or_insert("text goes in single quotes".into());
                     }
@@ -79,27 +81,14 @@ impl Engine {
                 if message.starts_with("Invalid function")
                     || message.starts_with("table function") =>
             {
-                about(quoted, format!("there is no function {quoted}"), self.function_names())
+                let error =
+                    about(quoted, format!("there is no function {quoted}"), self.function_names());
+                Error {
+                    advice: advice::for_function(quoted).map(String::from).or(error.advice.clone()),
+                    ..error
+                }
             }
-            DataFusionError::ResourcesExhausted(_) => Error::new(
-                "the query needs more memory than the limit leaves for joins, sorts and groups",
-            )
-            .advise(
-                "raise --memory-limit, filter on trace_id or kind, select fewer columns, \
-                 or let joins spill: SET datafusion.optimizer.prefer_hash_join = false",
-            ),
-            DataFusionError::ArrowError(inner, _)
-                if matches!(**inner, ArrowError::DivideByZero) =>
-            {
-                Error::new("division by zero").advise("divide by nullif(x, 0) to get NULL")
-            }
-            DataFusionError::NotImplemented(_) => {
-                Error::new(format!("not supported: {}", shortened(&message)))
-            }
-            DataFusionError::Execution(_) if message.starts_with("assertion failed") => {
-                Error::new(message)
-            }
-            _ => Error::new(shortened(&message)),
+            _ => explain_failure(root),
         }
     }
 
@@ -125,7 +114,39 @@ impl Engine {
     }
 }
 
+/// For the errors of a query that has started, which have no place in its text.
+pub(crate) fn explain_failure(error: &DataFusionError) -> Error {
+    let root = error.find_root();
+    let message = root.message();
+    match root {
+        DataFusionError::External(inner) => {
+            inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(inner))
+        }
+        DataFusionError::ResourcesExhausted(_) => Error::new(
+            "the query needs more memory than the limit leaves for joins, sorts and groups",
+        )
+        .advise(
+            "raise --memory-limit, filter on trace_id or kind, select fewer columns, \
+                 or let joins spill: SET datafusion.optimizer.prefer_hash_join = false",
+        ),
+        DataFusionError::ArrowError(inner, _) if matches!(**inner, ArrowError::DivideByZero) => {
+            Error::new("division by zero").advise("divide by nullif(x, 0) to get NULL")
+        }
+        DataFusionError::NotImplemented(_) => {
+            Error::new(format!("not supported: {}", shortened(&message)))
+        }
+        DataFusionError::Execution(_) if message.starts_with("assertion failed") => {
+            Error::new(message)
+        }
+        _ => Error::new(shortened(&message)),
+    }
+}
+
 fn syntax_error(error: &ParserError, sql: &str) -> Error {
+    if sql.split_whitespace().take(4).any(|word| word.eq_ignore_ascii_case("macro")) {
+        return Error::new("there is no CREATE MACRO")
+            .advise("write CREATE FUNCTION ms(ns BIGINT) RETURNS DOUBLE RETURN ns / 1e6");
+    }
     let (ParserError::ParserError(text) | ParserError::TokenizerError(text)) = error else {
         return Error::new("the statement is nested too deeply");
     };

@@ -16,32 +16,34 @@ use datafusion::execution::SessionState;
 
 use super::csv_table;
 use crate::error::Error;
-use crate::sources::Inputs;
+use crate::sources::Store;
 
 pub(super) async fn open(
     name: &str,
     state: &SessionState,
-    inputs: &Inputs,
+    store: &Store,
 ) -> Result<Arc<dyn TableProvider>> {
     let path = Path::new(name);
     let real_path = path.canonicalize().map_err(|error| Error::in_file(path, error))?;
-    inputs.add(path);
+    store.inputs.add(path);
     let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
-    let format: Arc<dyn FileFormat> = match extension.as_deref() {
-        Some("csv" | "tsv") => return Ok(Arc::new(csv_table::read(path)?)),
-        Some("parquet") => Arc::new(ParquetFormat::default()),
-        Some("arrow" | "feather") => Arc::new(ArrowFormat),
-        Some("jsonl" | "ndjson") => {
-            Arc::new(JsonFormat::default().with_schema_infer_max_rec(usize::MAX))
-        }
-        _ => {
-            let error = Error::in_file(
-                path,
-                "only .csv, .tsv, .parquet, .arrow and .jsonl files are tables",
-            );
-            return Err(error.advise(format!("for a trace, use read_trace('{name}')")).into());
-        }
-    };
+    let is_packed_csv = [".csv.gz", ".csv.zst"].iter().any(|ending| name.ends_with(ending));
+    let format: Arc<dyn FileFormat> =
+        match if is_packed_csv { Some("csv") } else { extension.as_deref() } {
+            Some("csv" | "tsv") => return Ok(Arc::new(csv_table::read(path, store)?)),
+            Some("parquet") => Arc::new(ParquetFormat::default()),
+            Some("arrow" | "feather") => Arc::new(ArrowFormat),
+            Some("jsonl" | "ndjson") => {
+                Arc::new(JsonFormat::default().with_schema_infer_max_rec(usize::MAX))
+            }
+            _ => {
+                let error = Error::in_file(
+                    path,
+                    "only .csv, .tsv, .parquet, .arrow and .jsonl files are tables",
+                );
+                return Err(error.advise(format!("for a trace, use read_trace('{name}')")).into());
+            }
+        };
     let options = ListingOptions::new(format).with_file_extension("");
     let config = ListingTableConfig::new(ListingTableUrl::parse(real_path.to_string_lossy())?)
         .with_listing_options(options);

@@ -1,5 +1,6 @@
 //! A DataFusion session with our tables, functions, views and SQL dialect.
 
+mod advice;
 mod catalog;
 mod config;
 mod csv_table;
@@ -9,7 +10,9 @@ mod file_tables;
 mod from_first;
 pub(crate) mod library;
 mod macros;
+mod names;
 pub(crate) mod needs;
+pub(crate) mod per_trace;
 mod rewrite;
 mod statement;
 
@@ -27,11 +30,11 @@ use tracesql_readers::{DecodeOptions, Dialect, Workers};
 
 use crate::error::{Error, Result};
 use crate::sources::ceilings::{Choice, ChosenDevice, Roof};
-use crate::sources::{Argument, Attached, Budget, Store, discover};
-use crate::tables::count_scans;
+use crate::sources::{Argument, Attached, Budget, Source, Store, discover};
 pub(crate) use catalog::BuiltIn;
 use catalog::Public;
 pub(crate) use config::register_functions;
+pub(crate) use explain::explain_failure;
 pub(crate) use rewrite::Parameter;
 pub(crate) use statement::CopyTarget;
 
@@ -61,6 +64,8 @@ pub(crate) struct Started {
     pub rows: Option<SendableRecordBatchStream>,
     /// Where a `COPY` wants the rows.
     pub copy_to: Option<CopyTarget>,
+    /// Whether it is an `EXPLAIN`.
+    pub is_plan: bool,
     /// The built-in views that it names.
     pub views: Vec<&'static library::View>,
 }
@@ -103,6 +108,18 @@ impl Engine {
 
     pub fn attach(&self, argument: &Argument) -> Result<()> {
         let sources = discover(argument)?;
+        let earlier = self.attached.traces();
+        let earlier: foldhash::HashSet<_> =
+            earlier.iter().map(|source| (Path::new(&source.path), &source.label)).collect();
+        let is_again = |source: &&Source| {
+            source.format().is_some() && earlier.contains(&(Path::new(&source.path), &source.label))
+        };
+        if let Some(source) = sources.iter().find(is_again) {
+            self.store.notify(
+                None,
+                format!("hint: {} is attached twice, and counts twice in sums", source.path),
+            );
+        }
         for source in sources.iter().filter(|source| source.format().is_some()) {
             source.files().iter().for_each(|file| self.store.inputs.add(file));
         }
@@ -131,9 +148,10 @@ impl Engine {
             .filter(is_built_in)
             .filter_map(library::view)
             .collect();
+        let is_plan = matches!(statement, Statement::Explain(_));
         let rows =
             self.execute(statement, is_last).await.map_err(|error| self.explain(error, sql))?;
-        Ok(Started { rows, copy_to, views })
+        Ok(Started { rows, copy_to, is_plan, views })
     }
 
     async fn execute(
@@ -164,18 +182,30 @@ impl Engine {
             _ => {}
         }
         let plan = state.create_physical_plan(&json_values_as_text(plan)?).await?;
-        self.store.keeps_traces.store(!is_last || count_scans(&plan) > 1, Relaxed);
+        self.store.keeps_traces.store(!is_last || per_trace::scans_of(&plan).len() > 1, Relaxed);
         execute_stream(plan, self.context.task_ctx()).map(Some)
     }
 
     /// Decodes the files that have not been yet, in parallel.
     pub async fn read_all(&self) -> Result<()> {
+        if let Some(remote) = self.store.remote.get() {
+            remote
+                .decode(&self.attached.traces())
+                .await
+                .map_err(|error| self.explain(error, ""))?;
+        }
         let sql = "SELECT max(event_count) FROM builtin.traces";
         let Some(rows) = self.start(sql, false).await?.rows else { return Ok(()) };
         datafusion::physical_plan::common::collect(rows)
             .await
             .map(drop)
             .map_err(|error| self.explain(error, sql))
+    }
+
+    /// On a cluster, learns what the workers found in the files that they have decoded.
+    pub async fn catch_up(&self) -> Result<()> {
+        let Some(remote) = self.store.remote.get() else { return Ok(()) };
+        remote.catch_up().await.map_err(|error| self.explain(error, ""))
     }
 
     /// The tables and views that the user has created.

@@ -30,6 +30,7 @@ const NEEDS: &[(&str, Feature, &str)] = &[
         Feature::Allocations,
         "no trace has allocator events; record with profile_memory=True",
     ),
+    ("run_events", Feature::RunEvents, "no trace has the events of a running program"),
     ("hlo", Feature::Hlo, "no trace is XLA's; attach the folder that jax.profiler.trace writes"),
     (
         "compilation",

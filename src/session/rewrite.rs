@@ -3,22 +3,33 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, ObjectName, ObjectNamePart, TableFactor, Value, VisitMut, VisitorMut,
+    self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName,
+    ObjectNamePart, TableFactor, Value, VisitMut, VisitorMut,
 };
 
+use super::names;
 use crate::error::{Error, Result};
 
 /// The value of a `$name`. It enters the tree as a literal, so it is never read as SQL, and it works
 /// wherever a constant does: in `LIMIT`, in a table function, in a view.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Parameter(Value);
+#[derive(Clone, Debug)]
+pub(crate) struct Parameter {
+    value: Value,
+    was_used: Arc<AtomicBool>,
+}
 
 impl Parameter {
     pub fn text(text: &str) -> Self {
-        Self(Value::SingleQuotedString(text.to_owned()))
+        Self { value: Value::SingleQuotedString(text.to_owned()), was_used: Arc::default() }
+    }
+
+    pub fn was_used(&self) -> bool {
+        self.was_used.load(Relaxed)
     }
 
     /// Splits `NAME=VALUE`. The value is a number or a boolean where JSON would read one, else text.
@@ -40,13 +51,13 @@ impl Parameter {
             Ok(serde_json::Value::Number(_)) => Value::Number(text.trim().to_owned(), false),
             _ => Value::SingleQuotedString(text.to_owned()),
         };
-        Ok((name.to_owned(), Self(value)))
+        Ok((name.to_owned(), Self { value, was_used: Arc::default() }))
     }
 }
 
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.value.fmt(f)
     }
 }
 
@@ -93,6 +104,14 @@ impl VisitorMut for Rewriter<'_> {
 
     fn pre_visit_statement(&mut self, statement: &mut ast::Statement) -> ControlFlow<Error> {
         match statement {
+            ast::Statement::Query(query) => names::name_columns(&mut query.body),
+            ast::Statement::Drop { names, if_exists: false, .. } => {
+                if let Some(name) = names.iter().find(|name| self.hides_built_in(name)) {
+                    return ControlFlow::Break(Error::new(format!(
+                        "{name} is built in and cannot be dropped"
+                    )));
+                }
+            }
             // Everything lasts for the session, so all is temporary.
             ast::Statement::CreateView(view) => {
                 view.temporary = false;
@@ -120,6 +139,11 @@ impl VisitorMut for Rewriter<'_> {
         ControlFlow::Continue(())
     }
 
+    fn pre_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<Error> {
+        names::qualify_using_columns(select);
+        ControlFlow::Continue(())
+    }
+
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
         // Table functions alone would be case-sensitive.
         if let TableFactor::Table { name, args: Some(_), .. } = factor
@@ -131,6 +155,9 @@ impl VisitorMut for Rewriter<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        if let Some(error) = misleading(expr) {
+            return ControlFlow::Break(error);
+        }
         // DataFusion knows a function's argument only as `$name`.
         if let Expr::Identifier(name) = expr
             && self.arguments.contains(&name.value.to_lowercase())
@@ -145,7 +172,8 @@ impl VisitorMut for Rewriter<'_> {
                 if self.arguments.contains(&name.to_lowercase()) {
                     *placeholder = placeholder.to_lowercase();
                 } else if let Some(parameter) = self.parameters.get(name) {
-                    literal.value = parameter.0.clone();
+                    parameter.was_used.store(true, Relaxed);
+                    literal.value = parameter.value.clone();
                 } else if !self.keeps_placeholders {
                     let error = Error::new(format!("the parameter '{placeholder}' has no value"));
                     return ControlFlow::Break(error.advise(format!(
@@ -157,4 +185,30 @@ impl VisitorMut for Rewriter<'_> {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// What runs without an error here, but does not mean what it does in DuckDB or PostgreSQL.
+fn misleading(expr: &Expr) -> Option<Error> {
+    let is_path = |key: &Expr| {
+        matches!(key, Expr::Value(literal) if matches!(&literal.value,
+            Value::SingleQuotedString(key) if key.starts_with("$.") || key.starts_with("$[")))
+    };
+    let has_path = match expr {
+        Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => {
+            return Some(Error::new("^ is not a power here").advise("write pow(a, b)"));
+        }
+        Expr::BinaryOp { op: BinaryOperator::Arrow | BinaryOperator::LongArrow, right, .. } => {
+            is_path(right)
+        }
+        Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. }) => {
+            let is_path = |argument: &FunctionArg| matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::Expr(key)) if is_path(key));
+            list.args.iter().skip(1).any(is_path)
+                && name.to_string().to_lowercase().starts_with("json_")
+        }
+        _ => false,
+    };
+    has_path.then(|| {
+        Error::new("JSON is read by keys, not by $ paths")
+            .advise("write args->'a'->>'b', or json_get_int(args, 'a', 0)")
+    })
 }

@@ -15,11 +15,11 @@ const SUGGESTIONS: &[(Option<Feature>, &str)] = &[
     (None, ".report summary"),
     (
         Some(Feature::DeviceWork),
-        "SELECT kernel_name(name), count, total_us FROM kernel_summary ORDER BY 3 DESC LIMIT 10;",
+        "SELECT kernel_name(name), sum(dur) / 1e6 AS ms FROM kernels GROUP BY 1 ORDER BY ms DESC LIMIT 10;",
     ),
     (
         Some(Feature::Shapes),
-        "SELECT m, n, k, dtype, count(*), avg(tflops_per_s) FROM gemms GROUP BY ALL;",
+        "SELECT m, n, k, dtype, count(*), avg(tflops_per_s) FROM gemms GROUP BY ALL ORDER BY 5 DESC;",
     ),
     (Some(Feature::DeviceWork), "FROM gpu_timeline;"),
     (
@@ -37,7 +37,7 @@ const SUGGESTIONS: &[(Option<Feature>, &str)] = &[
     (None, "FROM traces;"),
 ];
 
-pub(super) fn banner(traces: &[Arc<Source>]) -> String {
+pub(super) fn banner(traces: &[Arc<Source>], has_workers: bool) -> String {
     let title = format!(
         "tracesql {}. Enter .help for the commands, .tables for the tables.",
         env!("CARGO_PKG_VERSION")
@@ -59,7 +59,11 @@ pub(super) fn banner(traces: &[Arc<Source>]) -> String {
         let longest = infos()
             .filter_map(|info| Some(info.end_ts? as f64 - info.start_ts? as f64))
             .reduce(f64::max);
-        facts.extend(longest.map(|nanos| format!("{:.1} ms long", nanos / 1e6)));
+        facts.extend(longest.map(|nanos| {
+            format!("{}{:.1} ms long", if traces.len() > 1 { "up to " } else { "" }, nanos / 1e6)
+        }));
+    } else if has_workers {
+        facts.push("to be decoded by the workers".into());
     } else {
         facts.push("decoding in the background".into());
     }

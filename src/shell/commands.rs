@@ -67,7 +67,12 @@ commands! {
 
 impl Shell {
     pub(super) fn run_command(&mut self, line: &str) -> Result<(), Failure> {
-        let line = line.trim_end_matches(';').trim_end();
+        let is_unquoted = |before: &str| {
+            ['\'', '"'].iter().all(|&quote| before.matches(quote).count().is_multiple_of(2))
+        };
+        let mut comments = line.match_indices(" -- ").map(|(start, _)| &line[..start]);
+        let line = comments.find(|before| is_unquoted(before)).unwrap_or(line);
+        let line = line.trim_end().trim_end_matches(';').trim_end();
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let Some(command) = Command::named(if name == ".exit" { ".quit" } else { name }) else {
             let advice = nearest(name, COMMANDS.iter().map(Command::name))
@@ -132,7 +137,12 @@ fn mode(shell: &mut Shell, name: &str) -> Result<()> {
     if name.is_empty() {
         return print(&shell.stdout.format.name());
     }
-    shell.stdout.format = Format::named(name)?;
+    // As DuckDB and SQLite call them.
+    shell.stdout.format = match name {
+        "line" => Format::Lines,
+        "box" | "duckbox" | "column" => Format::Table,
+        name => Format::named(name)?,
+    };
     Ok(())
 }
 

@@ -144,6 +144,16 @@ impl SqlHelper {
         if matches!(previous.as_str(), "FROM" | "JOIN" | "DESCRIBE") {
             return Some(self.table_names().collect());
         }
+        if before.trim().is_empty() {
+            let starts =
+                ["copy", "create", "describe", "drop", "explain", "from", "select", "with"];
+            let is_upper = word.starts_with(char::is_uppercase);
+            return Some(
+                starts
+                    .map(|start| if is_upper { start.to_uppercase() } else { start.into() })
+                    .into(),
+            );
+        }
         let mut words = self.columns(line);
         // Columns come first: only where none fits are the hundreds of functions worth offering.
         if !before.ends_with('.') && !words.iter().any(|column| column.starts_with(word)) {
@@ -172,7 +182,9 @@ impl Completer for SqlHelper {
         position: usize,
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let before = line[..position].trim_end_matches(is_word_part);
+        let is_in_command_name = line.starts_with('.') && !line[..position].contains(' ');
+        let before = line[..position]
+            .trim_end_matches(|last| is_word_part(last) || is_in_command_name && last == '-');
         let word = &line[before.len()..position];
         let words = if line.starts_with('.') {
             self.command_words(before)
@@ -231,7 +243,9 @@ impl Highlighter for SqlHelper {
 
 impl Validator for SqlHelper {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        let is_whole = script::split(context.input()).last().is_none_or(|piece| piece.is_complete);
+        // A blank line ends it too, so that a forgotten semicolon does not look like a hang.
+        let is_whole = context.input().ends_with('\n')
+            || script::split(context.input()).last().is_none_or(|piece| piece.is_complete);
         Ok(if is_whole { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }

@@ -40,6 +40,11 @@ impl Failure {
         self
     }
 
+    /// When the reader of the results has gone, a script's checks and files still matter.
+    pub fn unless_closed_pipe(self) -> Result<(), Self> {
+        if self.error.sort == Sort::ClosedPipe { Ok(()) } else { Err(self) }
+    }
+
     pub fn tell(&self) {
         let (prefix, excerpt) = self.location.clone().unwrap_or_default();
         match self.error.sort {

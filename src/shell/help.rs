@@ -9,10 +9,12 @@ use super::commands::{COMMANDS, Command};
 use super::reports::Report;
 use crate::error::{Error, Result, nearest};
 use crate::output::terminal_width;
-use crate::output::text::shortened;
 use crate::session::BuiltIn;
 use crate::session::library::{self, VIEWS};
 use crate::tables::{TABLE_FUNCTIONS, TABLES};
+
+/// A longer entry has a line to itself.
+const MOST_LEFT_WIDTH: usize = 36;
 
 const TIPS: &str = "\
 A statement ends with a semicolon. Tab completes, Ctrl-R searches the history, Ctrl-C stops a query.
@@ -39,7 +41,10 @@ pub(super) fn relations() -> Vec<Relation> {
         doc: view.doc(),
         columns: view.columns(),
     });
-    tables.chain(views).filter(|relation| !relation.name.starts_with('_')).collect()
+    let mut public: Vec<_> =
+        tables.chain(views).filter(|relation| !relation.name.starts_with('_')).collect();
+    public.sort_by_key(|relation| relation.topic != "core");
+    public
 }
 
 /// tracesql's own functions: the call, the description and an example.
@@ -77,15 +82,14 @@ pub(crate) fn two_columns<A: AsRef<str>, B: AsRef<str>>(
     rows: impl Iterator<Item = (A, B)>,
 ) -> String {
     let rows: Vec<_> = rows.collect();
-    let width =
-        rows.iter().map(|(left, _)| left.as_ref().chars().count()).max().unwrap_or(0).min(200);
+    let widths = rows.iter().map(|(left, _)| left.as_ref().chars().count());
+    let width = widths.filter(|&width| width <= MOST_LEFT_WIDTH).max().unwrap_or(0);
     rows.iter()
         .map(|(left, right)| {
-            format!(
-                "{}\n",
-                format!("  {:width$}  {}", left.as_ref(), wrapped(right.as_ref(), width + 4))
-                    .trim_end()
-            )
+            let (left, right) = (left.as_ref(), wrapped(right.as_ref(), width + 4));
+            let is_long = left.chars().count() > width;
+            let gap = if is_long { format!("\n  {:width$}", "") } else { String::new() };
+            format!("  {left:width$}{gap}  {right}").trim_end().to_owned() + "\n"
         })
         .collect()
 }
@@ -95,11 +99,10 @@ fn first_sentence(text: &str) -> &str {
 }
 
 pub(super) fn tables(shell: &Shell) -> String {
-    let width = terminal_width().saturating_sub(27).max(40);
     let relations = relations();
     let topic = |topic: &[Relation]| {
         let lines = topic.iter().map(|relation| {
-            format!("  {:22} {}\n", relation.name, shortened(first_sentence(&relation.doc), width))
+            format!("  {:22} {}\n", relation.name, wrapped(first_sentence(&relation.doc), 25))
         });
         format!("{}\n{}", topic[0].topic, lines.collect::<String>())
     };

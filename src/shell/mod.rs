@@ -12,6 +12,7 @@ mod repl;
 pub(crate) mod reports;
 mod statement;
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use tokio::runtime::Runtime;
 use crate::error::{Error, Result, write_error};
 use crate::output::{Format, Output, Style};
 use crate::script;
-use crate::session::{Engine, read_text};
+use crate::session::{Engine, Parameter, read_text};
 pub(crate) use failure::Failure;
 
 /// Scripts that read scripts may go this deep, which ends one that reads itself.
@@ -39,6 +40,8 @@ pub(crate) struct Shell {
     once: Option<Output>,
     /// Set by `--plot`, and for the length of a `.plot`.
     pub plotting: Option<plot::Plotting>,
+    /// Those of the command line.
+    given_parameters: BTreeMap<String, Parameter>,
     is_timed: bool,
     /// The last query that gave rows, and their columns.
     last_query: Option<(String, SchemaRef)>,
@@ -50,6 +53,7 @@ pub(crate) struct Shell {
 impl Shell {
     pub fn new(engine: Engine, runtime: Runtime, format: Format) -> Self {
         Self {
+            given_parameters: engine.parameters.clone(),
             engine,
             runtime: Arc::new(runtime),
             style: Style::default(),
@@ -85,7 +89,9 @@ impl Shell {
                     .map(drop)
                     .map_err(Failure::from)
             };
-            outcome.map_err(|failure| failure.within(script, origin, piece))?;
+            outcome
+                .or_else(Failure::unless_closed_pipe)
+                .map_err(|failure| failure.within(script, origin, piece))?;
             if self.has_quit {
                 break;
             }
@@ -97,7 +103,13 @@ impl Shell {
         if self.script_depth >= MAX_SCRIPT_DEPTH {
             return Err(Error::in_file(path, "scripts read one another in a circle").into());
         }
-        let script = read_text(path)?;
+        let mut script = read_text(path)?;
+        if !script.contains('\n') {
+            script = script.replace('\r', "\n");
+        }
+        if script::split(&script).is_empty() && is_last {
+            tell(&format!("hint: {}: the script has no statement", path.display()));
+        }
         self.engine.store.inputs.add(path);
         self.script_depth += 1;
         let outcome = self.run_script(&script, Some(&path.display().to_string()), is_last);
@@ -125,14 +137,35 @@ impl Shell {
     }
 
     fn close(&self, output: Option<Output>) -> Result<()> {
-        output.map_or(Ok(()), |output| output.finish(&self.engine.store.inputs))
+        let Some(output) = output else { return Ok(()) };
+        if let Some(path) = output.unused_file() {
+            tell(&format!("{} was not written: there was no result", path.display()));
+            return Ok(());
+        }
+        output.finish(&self.engine.store.inputs)
+    }
+
+    fn drop_once(&mut self) {
+        if let Some(path) = self.once.take().as_ref().and_then(Output::path) {
+            tell(&format!("{} was not written", path.display()));
+        }
     }
 
     /// Makes the output files appear. Without this call they vanish.
     pub fn finish(&mut self) -> Result<()> {
         self.plotting.take().map_or(Ok(()), |plots| plots.finish(&self.engine.store.inputs))?;
         let stdout = std::mem::replace(&mut self.stdout, Output::stdout(Format::Table));
-        [self.file.take(), Some(stdout)].into_iter().try_for_each(|output| self.close(output))
+        [self.once.take(), self.file.take(), Some(stdout)]
+            .into_iter()
+            .try_for_each(|output| self.close(output))
+    }
+
+    /// A misspelt budget would leave a gate's default in force.
+    pub fn tell_unused_parameters(&self) {
+        for (name, _) in self.given_parameters.iter().filter(|(_, parameter)| !parameter.was_used())
+        {
+            tell(&format!("hint: no statement used the parameter ${name}"));
+        }
     }
 
     /// Removes the files that were not finished.

@@ -14,6 +14,7 @@ use rustyline::{CompletionType, Config, Editor};
 use super::editor::SqlHelper;
 use super::{Shell, banner, help, tell};
 use crate::error::{Error, Result};
+use crate::sources::Source;
 
 const HISTORY_LINES: usize = 10_000;
 /// Small traces are decoded by then, and the banner can say what they hold.
@@ -42,7 +43,10 @@ impl Shell {
 
         let decoding = self.runtime.spawn(self.decode_ahead());
         self.runtime.block_on(async { tokio::time::timeout(BANNER_WAIT, decoding).await.is_ok() });
-        tell(&banner::banner(&self.engine.attached.traces()));
+        tell(&banner::banner(
+            &self.engine.attached.traces(),
+            self.engine.store.remote.get().is_some(),
+        ));
         if let Some(Err(failure)) = start_up_file().map(|path| self.run_file(&path, false)) {
             failure.tell();
         }
@@ -74,8 +78,11 @@ impl Shell {
             self.engine.context.copied_config().target_partitions(),
         );
         async move {
-            let is_wanted =
-                |source: &Arc<_>| store.has_room_for(source) && !store.cancel_flag().load(Relaxed);
+            let is_wanted = |source: &Arc<Source>| {
+                store.remote.get().is_none()
+                    && store.fits_cache(source.expected_memory() as usize)
+                    && !store.cancel_flag().load(Relaxed)
+            };
             let decodes = traces.into_iter().take_while(is_wanted).map(|source| {
                 let store = Arc::clone(&store);
                 tokio::spawn(async move { store.load(&source).await.is_ok() })

@@ -66,7 +66,7 @@ impl Shell {
 
     fn run_sections(&mut self, report: &Report) -> Result<(), Failure> {
         let features = self.features()?;
-        let (mut has_rows, mut unmet) = (false, Vec::new());
+        let (mut has_rows, mut has_run, mut unmet) = (false, false, Vec::new());
         for piece in script::split(report.text) {
             let setting = |key: &str| piece.comment.iter().find_map(|line| line.strip_prefix(key));
             let needs: Vec<_> =
@@ -76,6 +76,7 @@ impl Shell {
             } else if needs::first_unmet(needs.iter().copied(), features).is_some() {
                 unmet.extend(needs);
             } else {
+                has_run |= !needs.is_empty();
                 let manner = Manner {
                     title: piece.title(),
                     plot: piece.plot()?,
@@ -93,7 +94,7 @@ impl Shell {
                 report.name,
                 report.doc()
             ));
-            self.tell_hint(unmet);
+            self.tell_hint(unmet.into_iter().filter(|_| !has_run));
         }
         Ok(())
     }

@@ -9,7 +9,8 @@ use futures::StreamExt;
 use super::progress::Watch;
 use super::{Shell, tell};
 use crate::error::Result;
-use crate::output::{Format, Output, Style};
+use crate::output::text::printable;
+use crate::output::{Cells, Format, Output, Style};
 use crate::plot::Kind;
 use crate::session::library::View;
 use crate::session::{Engine, needs};
@@ -44,6 +45,21 @@ impl Rows<'_> {
         }
     }
 
+    /// The result of an `EXPLAIN`, whose lines a table would run together.
+    async fn write_plans(mut self, output: &mut Output) -> Result<()> {
+        while let Some(batch) = self.next().await? {
+            self.watch.clear();
+            let [titles, plans] = &Cells::of(&batch)?[..] else { continue };
+            for row in 0..batch.num_rows() {
+                let plan = plans.text(row).unwrap_or_default();
+                let lines: String =
+                    plan.lines().map(|line| format!("{}\n", printable(line))).collect();
+                output.figure(titles.text(row).as_deref(), &lines)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns whether anything was written. A query that fails before its first row writes nothing.
     async fn write(
         mut self,
@@ -74,10 +90,14 @@ impl Shell {
     /// Returns whether it wrote a result.
     pub(super) fn run_statement(&mut self, sql: &str, manner: Manner<'_>) -> Result<bool> {
         let mut watch = Watch::new(&self.engine.store);
-        let outcome = Arc::clone(&self.runtime).block_on(self.deliver(sql, manner, &mut watch));
+        let outcome = Arc::clone(&self.runtime).block_on(async {
+            let outcome = self.deliver(sql, manner, &mut watch).await;
+            let caught_up = watch.wait(self.engine.catch_up()).await.flatten();
+            outcome.and_then(|delivered| caught_up.map(|()| delivered))
+        });
         watch.clear();
         self.tell_notices();
-        let (has_written, views) = outcome.inspect_err(|_| self.once = None)?;
+        let (has_written, views) = outcome.inspect_err(|_| self.drop_once())?;
         if !manner.is_section {
             self.tell_hint(views.iter().flat_map(|view| view.needs()));
             let once = self.once.take_if(|_| has_written);
@@ -114,6 +134,9 @@ impl Shell {
             return self.close(Some(output)).map(|()| (false, started.views));
         }
         let output = self.once.as_mut().or(self.file.as_mut()).unwrap_or(&mut self.stdout);
+        if started.is_plan && output.format == Format::Table {
+            return rows.write_plans(output).await.map(|()| (true, Vec::new()));
+        }
         let has_written = rows.write(output, self.style, manner).await?;
         self.last_query = Some(query);
         Ok((has_written, started.views))

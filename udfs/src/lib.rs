@@ -12,7 +12,7 @@ mod sql;
 #[cfg(test)]
 mod testing;
 
-pub use checked::{checked_arithmetic, checked_operators, checked_sum};
+pub use checked::{checked_arithmetic, checked_operators, checked_sum, widened_integers};
 pub use memoized::{memoized_template_name, memoized_template_pattern};
 pub use models::demangle::demangle;
 pub use models::dtype::{dtype_bytes, dtype_name};

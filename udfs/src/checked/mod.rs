@@ -5,12 +5,14 @@ mod operators;
 mod rule;
 mod sum;
 mod totals;
+mod widen;
 
 use datafusion::error::DataFusionError;
 
 pub use operators::checked_operators;
 pub use rule::checked_arithmetic;
 pub use sum::checked_sum;
+pub use widen::widened_integers;
 
 fn overflow(operation: &str) -> DataFusionError {
     DataFusionError::Execution(format!(

@@ -5,7 +5,10 @@ use super::outline::{Outline, is_identifier};
 
 /// The demangled name, without return type, template arguments and parameters.
 pub fn kernel_name(symbol: &str) -> String {
-    let signature = demangle(symbol.strip_suffix(".kd").unwrap_or(symbol));
+    // The latter is what a demangler makes of the former.
+    let plain_symbol =
+        [".kd", " [clone .kd]"].iter().find_map(|ending| symbol.strip_suffix(ending));
+    let signature = demangle(plain_symbol.unwrap_or(symbol));
     let Some(outline) = Outline::of(&signature) else {
         return signature.into_owned();
     };
