@@ -23,6 +23,8 @@ mod sources;
 
 mod tables;
 
+mod parts;
+
 mod session;
 
 #[cfg_attr(not(feature = "cluster"), path = "cluster/left_out.rs")]

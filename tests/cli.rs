@@ -121,8 +121,11 @@ fn traces_come_and_go_under_a_view() {
 fn every_report_runs_on_every_sort_of_trace() {
     let sandbox = Sandbox::new();
     let listed = sandbox.run(&["-c", ".report"]).success();
-    let reports: Vec<_> =
-        listed.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    let reports: Vec<_> = listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
+        .collect();
     assert_eq!(
         reports,
         ["summary", "build", "collectives", "diff", "gemms", "gpu", "iterations", "roofline"]

@@ -104,7 +104,7 @@ fn two_workers_give_the_results_and_warnings_of_one_machine() {
         plan.contains(&format!("{}: 1, {}: 1", workers[0].address, workers[1].address)),
         "{plan}"
     );
-    assert!(plan.lines().any(|line| line.contains("worker|") && line.contains("DataSourceExec")));
+    assert!(plan.lines().any(|line| line.starts_with("    |") && line.contains("DataSourceExec")));
     let strict = ["fixtures/messy/cut.json", "--strict", "-c", "FROM events"];
     run(&sandbox, &workers, &strict).fails(1, &["cut.json", "truncated"]);
 }

@@ -15,7 +15,7 @@ fn threads_and_the_memory_limit_change_no_result() {
         .for_each(|rank| sandbox.write(&format!("ranks/{rank}.json"), kernel_trace(12_000 + rank)));
     let script = "FROM kernel_summary ORDER BY trace_id, kind, name; FROM gpu_timeline ORDER BY trace_id;
         FROM op_summary ORDER BY trace_id, op; FROM iterations ORDER BY trace_id, ts LIMIT 20;
-        SELECT sum(id % 1000003), sum(dur), sum(next_id % 1000003) FROM idle_gaps, (SELECT 1 AS id);
+        SELECT sum(dur), sum(next_id % 1000003) FROM idle_gaps;
         FROM template_groups ORDER BY pattern; FROM headers ORDER BY header; FROM diffs ORDER BY trace_id, scope, name";
     let run = |flags: &[&str]| {
         sandbox

@@ -15,7 +15,7 @@ pub(crate) static FORMAT: Format = Format {
     recognize: |_, head| {
         Ok(matches!(
             head.bytes.strip_prefix(b"# ninja log v"),
-            Some([b'5'..=b'7', b'\r' | b'\n', ..])
+            Some([b'4'..=b'9', b'\r' | b'\n' | b' ', ..])
         ))
     },
     read,
@@ -38,7 +38,10 @@ pub struct BuildStep {
 }
 
 fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
-    let text = input.read_text()?;
+    let mut text = input.read_text()?;
+    if !text.contains('\n') {
+        text = text.replace('\r', "\n");
+    }
     let (mut strings, mut problems) = (Interner::default(), Problems::default());
     let mut steps: Vec<BuildStep> = Vec::new();
     let (mut steps_of_run, mut latest) = (HashMap::default(), HashMap::default());

@@ -164,7 +164,15 @@ impl SheetStream {
             return Some(cell.into());
         };
         let mark = cell.as_bytes()[at];
-        let is_ambiguous = mark == b',' && self.separator != b';' && cell.len() - at == 4;
+        let has_three_after = cell.len() - at == 4;
+        // Where semicolons part the cells, `6.200` is most likely six thousand two hundred.
+        let may_be_grouped =
+            (1..=3).contains(&at) && !cell.starts_with('0') && self.decimal_mark.get().is_none();
+        let is_ambiguous = has_three_after
+            && match self.separator {
+                b';' => mark == b'.' && may_be_grouped,
+                _ => mark == b',',
+            };
         if is_ambiguous || cell[at + 1..].contains(['.', ',']) {
             return None;
         }

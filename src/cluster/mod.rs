@@ -1,6 +1,6 @@
 //! The same SQL on several machines, over datafusion-distributed.
 //!
-//! `split` finds the parts of a plan that work on each trace alone, `gather` stands in for them,
+//! `split` finds the parts of a plan that work on each trace alone, `gather` shares them out,
 //! and `client` sends each to the workers as a `task`. There `worker` runs it on its share of the
 //! `files`.
 

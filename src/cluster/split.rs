@@ -6,17 +6,14 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::sorts::sort::SortExec;
 
 use super::client::Cluster;
 use super::gather::OnWorkers;
 use super::scans;
-use crate::session::per_trace::{has_subquery, is_per_trace, scans_of, with_sources};
+use crate::parts::{Part, Plan, has_subquery, is_per_trace, scans_of};
 use crate::tables::{Scan, TABLES};
-
-type Plan = Arc<dyn ExecutionPlan>;
 
 /// It runs before DataFusion's own rules, which then see each part as one leaf.
 #[derive(Debug)]
@@ -30,11 +27,12 @@ impl Split {
         is_per_trace(plan)
             && scans.iter().all(|scan| is_known(scan))
             && scans.iter().any(|scan| scan.needs_decoding())
-            && with_sources(plan, |scan| scan.sources[..1].into()).and_then(scans::write).is_ok()
+            && scans::write(Arc::clone(plan)).is_ok()
     }
 
     fn on_workers(&self, plan: Plan) -> Result<Plan> {
-        Ok(Arc::new(OnWorkers::new(plan, &self.0)?))
+        let runner = OnWorkers::new(&plan, &self.0);
+        Part::plan(plan, runner)
     }
 
     fn split(&self, plan: Plan) -> Result<Option<Plan>> {

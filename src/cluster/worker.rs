@@ -34,7 +34,7 @@ use super::request::{Failure, Job, Request, description_schema, from_json, to_js
 use super::scans;
 use super::task::{Task, TaskCodec};
 use crate::error::Error;
-use crate::session::per_trace::run_alone;
+use crate::parts::run_alone;
 use crate::session::{Engine, Settings};
 use crate::sources::{Source, Store};
 

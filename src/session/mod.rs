@@ -12,7 +12,6 @@ pub(crate) mod library;
 mod macros;
 mod names;
 pub(crate) mod needs;
-pub(crate) mod per_trace;
 mod rewrite;
 mod statement;
 
@@ -29,6 +28,7 @@ use datafusion::sql::parser::Statement;
 use tracesql_readers::{DecodeOptions, Dialect, Workers};
 
 use crate::error::{Error, Result};
+use crate::parts::reads_twice;
 use crate::sources::ceilings::{Choice, ChosenDevice, Roof};
 use crate::sources::{Argument, Attached, Budget, Source, Store, discover};
 pub(crate) use catalog::BuiltIn;
@@ -182,7 +182,7 @@ impl Engine {
             _ => {}
         }
         let plan = state.create_physical_plan(&json_values_as_text(plan)?).await?;
-        self.store.keeps_traces.store(!is_last || per_trace::scans_of(&plan).len() > 1, Relaxed);
+        self.store.keeps_traces.store(!is_last || reads_twice(&plan), Relaxed);
         execute_stream(plan, self.context.task_ctx()).map(Some)
     }
 

@@ -14,7 +14,7 @@ use tracesql_readers::{SharedStrings, Trace};
 use super::Budget;
 
 /// The unit in which memory in flight is counted.
-const PERMIT_BYTES: usize = 64 << 10;
+const PERMIT_BYTES: usize = 1 << 10;
 
 /// A decoded trace, which counts against the budget for as long as it lives.
 #[derive(Debug)]
@@ -68,6 +68,8 @@ pub(super) struct Cache {
     pub budget: Budget,
     /// The decodes that are running.
     pub decoding: AtomicUsize,
+    /// Held while a batch of traces is loaded.
+    pub turn: tokio::sync::Mutex<()>,
     cached_bytes: Arc<AtomicUsize>,
     entries: Mutex<Vec<Entry>>,
     shared_strings: SharedStrings,
@@ -79,6 +81,7 @@ impl Cache {
         Self {
             budget,
             decoding: AtomicUsize::new(0),
+            turn: tokio::sync::Mutex::default(),
             cached_bytes: Arc::default(),
             entries: Mutex::default(),
             shared_strings: SharedStrings::default(),
@@ -156,5 +159,5 @@ impl Cache {
 }
 
 fn permits(bytes: usize) -> u32 {
-    (bytes / PERMIT_BYTES).clamp(1, 1 << 28) as u32
+    (bytes / PERMIT_BYTES).clamp(1, 1 << 31) as u32
 }

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use async_trait::async_trait;
+use datafusion::common::runtime::SpawnedTask;
+use futures::{StreamExt, TryStreamExt};
 use tracesql_readers::{Code, DecodeOptions, Problem, ReadError, Severity, Trace};
 
 use super::cache::{Cache, Decoded};
@@ -90,6 +92,10 @@ impl Store {
         source.slot.try_lock().is_ok_and(|slot| slot.live.strong_count() > 0)
     }
 
+    pub fn budget(&self) -> Budget {
+        self.cache.budget
+    }
+
     pub fn fits_cache(&self, bytes: usize) -> bool {
         self.cache.fits(bytes)
     }
@@ -144,6 +150,22 @@ impl Store {
         tokio::task::spawn_blocking(work)
             .await
             .map_err(|error| Error::in_file(source.input.path(), error))?
+    }
+
+    /// For files that fit in flight together.
+    pub async fn load_all(
+        self: &Arc<Self>,
+        sources: Vec<Arc<Source>>,
+        threads: usize,
+    ) -> Result<Vec<Arc<Decoded>>> {
+        // Two callers that each got half of their files would wait for each other.
+        let _turn = self.cache.turn.lock().await;
+        let load = |source: Arc<Source>| {
+            let store = Arc::clone(self);
+            SpawnedTask::spawn(async move { store.load(&source).await })
+        };
+        let loads = futures::stream::iter(sources).map(load).buffer_unordered(2 * threads);
+        loads.map(|loaded| loaded.map_err(Error::new)?).try_collect().await
     }
 
     fn decode(&self, source: &Source) -> Result<Trace> {

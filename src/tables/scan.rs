@@ -44,12 +44,20 @@ impl Scan {
         self.filters.iter().map(|filter| filter.columns.needs).fold(self.table.needs, Needs::max)
     }
 
+    fn needs_with_columns(&self) -> Needs {
+        let columns = self.table.columns.iter().enumerate().filter(|(index, _)| {
+            self.projection.as_ref().is_none_or(|wanted| wanted.contains(index))
+        });
+        columns.map(|(_, column)| column.needs).fold(self.needs(), Needs::max)
+    }
+
     pub fn needs_decoding(&self) -> bool {
-        let is_wanted =
-            |index| self.projection.as_ref().is_none_or(|wanted| wanted.contains(&index));
-        let mut columns = self.table.columns.iter().enumerate();
-        self.needs() > Needs::Source
-            || columns.any(|(index, column)| column.needs > Needs::Source && is_wanted(index))
+        self.needs_with_columns() > Needs::Source
+    }
+
+    /// Whether a summary of each trace is not enough.
+    pub fn needs_rows(&self) -> bool {
+        self.needs_with_columns() == Needs::Trace
     }
 
     /// Never exact: the planner would answer `count(*)` from it, and leave damage unreported.

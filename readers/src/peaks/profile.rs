@@ -12,7 +12,10 @@ fn bad(message: String) -> ReadError {
 pub(super) fn parse(text: &str) -> Result<Vec<Peak>> {
     let profile: Value = serde_saphyr::from_str(text).map_err(|error| {
         let error = error.to_string();
-        bad(format!("it is not YAML: {}", error.lines().next().unwrap_or_default()))
+        bad(format!(
+            "it is not YAML: {}",
+            error.lines().next().unwrap_or_default().trim_start_matches("error: ")
+        ))
     })?;
     let mut peaks = Vec::new();
     for (key, value) in profile.as_object().into_iter().flatten() {

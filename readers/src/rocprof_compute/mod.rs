@@ -93,6 +93,11 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     for path in files.counters {
         collector.read(&Input::file(path), options)?;
     }
+    if collector.dispatches.is_empty() {
+        let message =
+            "no dispatch follows the header of the counters; check that the profiler finished";
+        return Err(ReadError::new(Code::BadCsv, message));
+    }
     build(collector, workload, options)
 }
 

@@ -1,14 +1,11 @@
-//! Finds the parts of a physical plan that can run on some of the traces at a time, with their
-//! results put end to end. It reads plans as the planner gives them, before they are optimised.
+//! Whether a plan can run on some of the traces at a time, with the results put end to end.
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{JoinType, Result, Statistics};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::common::JoinType;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
-use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
@@ -17,14 +14,10 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
-use datafusion::physical_plan::{
-    ExecutionPlan, PhysicalExpr, StatisticsArgs, StatisticsContext, WindowExpr, execute_stream,
-};
+use datafusion::physical_plan::{PhysicalExpr, WindowExpr};
 
-use crate::sources::Source;
+use super::Plan;
 use crate::tables::Scan;
-
-type Plan = Arc<dyn ExecutionPlan>;
 
 /// The columns of a result that hold the `trace_id` of the trace that each row comes from.
 #[derive(Clone, Default)]
@@ -143,40 +136,4 @@ pub(crate) fn has_subquery(plan: &Plan) -> bool {
         Ok(if found { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
     };
     !matches!(plan.apply_expressions(&mut look), Ok(TreeNodeRecursion::Continue))
-}
-
-pub(crate) fn scans_of(plan: &Plan) -> Vec<&Scan> {
-    let below = plan.children().into_iter().flat_map(scans_of);
-    Scan::of(plan).into_iter().chain(below).collect()
-}
-
-/// The same plan over other files.
-pub(crate) fn with_sources(
-    plan: &Plan,
-    choose: impl Fn(&Scan) -> Arc<[Arc<Source>]>,
-) -> Result<Plan> {
-    let replace = |plan: Plan| match Scan::of(&plan) {
-        Some(scan) => {
-            Scan { sources: choose(scan), ..scan.clone() }.into_plan().map(Transformed::yes)
-        }
-        None => plan.reset_state().map(Transformed::yes),
-    };
-    Ok(Arc::clone(plan).transform_up(replace)?.data)
-}
-
-/// Never exact, or the planner would answer from it.
-pub(crate) fn estimate(plan: &Plan) -> Result<Arc<Statistics>> {
-    let statistics = StatisticsContext::new().compute(&**plan, &StatisticsArgs::new())?;
-    Ok(Arc::new(Statistics::clone(&statistics).to_inexact()))
-}
-
-/// Optimises a part as a plan of its own, and starts it.
-pub(crate) fn run_alone(
-    mut plan: Plan,
-    context: Arc<TaskContext>,
-) -> Result<SendableRecordBatchStream> {
-    for rule in PhysicalOptimizer::new().rules {
-        plan = rule.optimize(plan, context.session_config().options())?;
-    }
-    execute_stream(plan, context)
 }

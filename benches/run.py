@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Benchmarks a release build, beside the peers that are installed. See docs/performance.md."""
+
+import argparse
+import importlib.util
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import loopback
+import workloads
+from measure import Command, once, report, side_by_side
+
+HERE = Path(__file__).resolve().parent
+FIXTURES = HERE.parent / "fixtures"
+
+# The later columns need the events nested and linked, which no peer but Perfetto does.
+GPU_SQL = "SELECT count(*), sum(dur), count(op_id), max(depth) FROM events WHERE cat = 'kernel'"
+BUILD_SQL = """SELECT sum(n), count(*), max(own) FROM (
+  SELECT template_pattern(detail), count(*) AS n, sum(self_dur) AS own
+  FROM events WHERE kind = 'instantiation' GROUP BY 1)"""
+
+SUMMARIES = {
+    "gpu": "gpu_timeline kernel_summary op_summary module_summary steps iterations roofline",
+    "build": "compile_units template_groups instantiation_summary headers",
+}
+OTHER_VIEWS = {
+    "gpu": "kernels ops launches idle_gaps collectives collective_skew allocations diffs gemms "
+    "op_costs call_stacks",
+    "build": "compile_phases instantiations includes codegen_functions build_diff",
+}
+REPORTS = {
+    "gpu": "summary gpu gemms collectives iterations roofline diff",
+    "build": "summary build",
+}
+
+
+class Benchmarks:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.binary: Path = options.binary.resolve()
+        self.runs: int = options.runs
+        self.mb: int = options.mb
+        self.work: Path = options.work / f"{options.trace.name}-{options.clang.name}"
+
+    def gpu(self, mb: int) -> Path:
+        return workloads.gpu_trace(self.options.trace, self.work / f"gpu-{mb}.json", mb)
+
+    def build(self, mb: int) -> Path:
+        return workloads.build_folder(self.options.clang, self.work / f"build-{mb}", mb)
+
+    def ranks(self, count: int) -> Path:
+        folder = self.work / f"ranks-{count}-{self.mb // 10}"
+        return workloads.ranks(self.options.trace, folder, count, self.mb // 10)
+
+    def jobs(self) -> list[tuple[str, Path, str]]:
+        return [("gpu", self.gpu(self.mb), GPU_SQL), ("build", self.build(self.mb), BUILD_SQL)]
+
+    def query(self, path: Path, sql: str, *flags: str) -> Command:
+        return [self.binary, path, "--format", "csv", "-c", sql, *flags]
+
+    def view(self, path: Path, name: str, *flags: str) -> Command:
+        """Every column of every row is computed, but none is written."""
+        return self.query(path, f"EXPLAIN ANALYZE FROM {name}", *flags)
+
+    def peers(self) -> None:
+        for name, path, sql in [
+            *self.jobs(),
+            ("gzip", workloads.packed(self.gpu(self.mb)), GPU_SQL),
+        ]:
+            commands: dict[str, Command] = {
+                peer: [sys.executable, HERE / "peers.py", peer, path]
+                for peer in ["isal" if name == "gzip" else "simdjson", "orjson"]
+                if importlib.util.find_spec(peer)
+            }
+            if name != "build" and (perfetto := shutil.which("trace_processor_shell")):
+                slices = "SELECT count(*), sum(dur) FROM slice WHERE category = 'kernel'"
+                commands["Perfetto"] = [perfetto, "-Q", slices, path]
+            if name == "build" and (analyzer := shutil.which("ClangBuildAnalyzer")):
+                commands["ClangBuildAnalyzer"] = [analyzer, "--all", path, self.work / "cba.bin"]
+            commands["tracesql"] = self.query(path, sql)
+            commands["tracesql, 1 thread"] = self.query(path, sql, "--threads", "1")
+            results = side_by_side(commands, self.runs)
+            report(f"{name}, {workloads.size(path) / 1e6:.0f} MB on disk", results)
+            count = results["tracesql"].stdout.splitlines()[1].split(",")[0]
+            if "orjson" in results and results["orjson"].stdout.strip() != count:
+                raise SystemExit(f"tracesql counts {count}, the script {results['orjson'].stdout}")
+
+    def views(self) -> None:
+        for name, path, sql in self.jobs():
+            commands = {"the job's query": self.query(path, sql)}
+            for view in f"{SUMMARIES[name]} {OTHER_VIEWS[name]}".split():
+                commands[view] = self.view(path, view)
+            report(f"{name}: views from a cold start", side_by_side(commands, self.runs))
+            print(f"\n{name}: once decoded")
+            for view in SUMMARIES[name].split():
+                script = f"{sql};\n.timer on\n" + f"EXPLAIN ANALYZE FROM {view};" * 3 + "SELECT 1"
+                lines = once(self.query(path, script)).stderr.splitlines()
+                times = [line for line in lines if line.endswith(" s")]
+                print(f"  {view:28} first {times[0]}, again {times[2]}")
+
+    def limit(self) -> None:
+        for name, path in [("gpu", self.ranks(50)), ("build", self.build(10 * self.mb))]:
+            print(f"\n{name}, {workloads.size(path) / 1e6:.0f} MB, with --memory-limit 400MB")
+            actions = [("-c", f"FROM {view}") for view in SUMMARIES[name].split()]
+            for action in actions + [("-r", name) for name in REPORTS[name].split()]:
+                command: Command = [self.binary, path, "--format", "csv", *action]
+                limited, free = once([*command, "--memory-limit", "400MB"]), once(command)
+                if sorted(limited.stdout.splitlines()) != sorted(free.stdout.splitlines()):
+                    raise SystemExit(f"{action} gives other rows under the limit")
+                print(
+                    f"  {action[1]:28} {limited.seconds:7.2f} s {limited.megabytes:5.0f} MB;"
+                    f" without the limit {free.seconds:7.2f} s {free.megabytes:5.0f} MB"
+                )
+
+    def scale(self) -> None:
+        for make, sql in [(self.gpu, GPU_SQL), (self.build, BUILD_SQL)]:
+            commands = {f"{mb} MB": self.query(make(mb), sql) for mb in (self.mb, 10 * self.mb)}
+            report(f"{make.__name__} at ten times the size", side_by_side(commands, self.runs))
+
+    def xplane(self) -> None:
+        seed = self.options.xplane
+        profile = workloads.xplane(seed, self.work / f"{seed.parent.name}-{seed.name}", 100)
+        paths = {"JSON": self.gpu(self.mb), "xplane": profile}
+        sql = "SELECT count(*), max(depth) FROM events"
+        results = side_by_side({k: self.query(path, sql) for k, path in paths.items()}, self.runs)
+        report(f"an xplane of {workloads.size(profile) / 1e6:.0f} MB", results)
+        for name, result in results.items():
+            events = int(result.stdout.splitlines()[1].split(",")[0])
+            print(f"  {name:28} {events / result.seconds / 1e6:7.2f} million events a second")
+
+    def cluster(self) -> None:
+        for view, path in [
+            ("kernel_summary", self.ranks(16)),
+            ("template_groups", self.build(self.mb)),
+        ]:
+            print(f"\n{view} over {workloads.size(path) / 1e6:.0f} MB")
+            times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
+            for count in [1, 2] * self.runs:
+                with loopback.workers(self.binary, self.work, count) as addresses:
+                    command = self.query(path, f"FROM {view}", "--workers", ",".join(addresses))
+                    times[count].append((once(command).seconds, once(command).seconds))
+            for count, pairs in times.items():
+                first, again = map(statistics.median, zip(*pairs))
+                print(
+                    f"  {count} worker(s) of one thread    first {first:.3f} s, again {again:.3f} s"
+                )
+            with loopback.workers(self.binary, self.work, 2) as addresses:
+                relays = [loopback.Relay(address) for address in addresses]
+                once(
+                    self.query(
+                        path, f"FROM {view}", "--workers", ",".join(r.address for r in relays)
+                    )
+                )
+            for direction in ("to", "from"):
+                total = sum(relay.byte_counts[direction] for relay in relays)
+                print(f"  {total:,} bytes {direction} the two workers")
+
+
+def main() -> None:
+    names = ["peers", "views", "limit", "scale", "xplane", "cluster"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("benchmarks", nargs="+", choices=names)
+    parser.add_argument("--trace", type=Path, default=FIXTURES / "gpu-training/rank0.json.gz")
+    parser.add_argument("--clang", type=Path, default=FIXTURES / "clang/before")
+    parser.add_argument("--xplane", type=Path, default=FIXTURES / "jax-cpu/host.xplane.pb")
+    parser.add_argument("--mb", type=int, default=500, help="the size to grow the inputs to")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "tracesql-bench"))
+    options = parser.parse_args()
+    for name in options.benchmarks:
+        getattr(Benchmarks(options), name)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+//! What the targets share: a decode, and what must hold of any trace that it gives.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+use tracesql_readers::structure::iteration_kernels;
+use tracesql_readers::{DecodeOptions, Input, Trace, identify_named};
+
+static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
+
+pub fn saved(name: &str, bytes: &[u8]) -> Input {
+    let path: PathBuf = FOLDER.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    Input::file(path)
+}
+
+/// The events as text, or `None` if the input is refused.
+pub fn decode(input: &Input, options: DecodeOptions) -> Option<Vec<String>> {
+    let options = DecodeOptions { memory_limit: 256 << 20, ..options };
+    Some(rows(&identify_named(input).ok()?.decode(input, &options).ok()?))
+}
+
+fn rows(trace: &Trace) -> Vec<String> {
+    let _ = (trace.flows(), trace.ops(), trace.modules(), trace.steps_of_work());
+    iteration_kernels(trace);
+    let mut rows = vec![format!("{:?}", trace.problems)];
+    for event in trace.events() {
+        let (ts, dur, args) = (event.ts(), event.dur(), event.args());
+        assert!(dur.is_none_or(|dur| dur >= 0 && ts.checked_add(dur).is_some()));
+        assert!(event.self_dur() <= dur);
+        if let Some(args) = &args {
+            serde_json::from_str::<&serde_json::value::RawValue>(args).unwrap();
+        }
+        let parent = event.parent().map(|parent| parent.id);
+        rows.push(format!("{:?}", (event.name(), event.kind(), ts, dur, args, parent)));
+    }
+    rows
+}
