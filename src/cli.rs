@@ -24,6 +24,8 @@ use crate::sources::ceilings::{Roof, compute_fraction};
 /// Planning a deep query recurses far, in a debug build above all.
 const STACK_BYTES: usize = 16 << 20;
 const LEAST_MEMORY_LIMIT: u64 = 16_000_000;
+const TIGHT_MEMORY_LIMIT: usize = 2_000_000_000;
+const TIGHT_PURGE_DELAY_MS: std::ffi::c_long = 25;
 
 /// A worker takes these from each client.
 const CLIENT_ONLY: [&str; 15] = [
@@ -199,6 +201,10 @@ impl Arguments {
 }
 
 fn runtime(settings: &Settings) -> Result<Runtime> {
+    // The allocator keeps what is freed for a second, which is fast but can be hundreds of MB.
+    if settings.budget().limit < TIGHT_MEMORY_LIMIT {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, TIGHT_PURGE_DELAY_MS);
+    }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(settings.thread_count()).thread_stack_size(STACK_BYTES).enable_all();
     runtime.build().map_err(Error::new)

@@ -110,3 +110,25 @@ async fn a_changed_file_never_gives_mixed_rows() {
     assert_eq!(count(1).await.unwrap(), 5);
     assert!(count(2).await.unwrap_err().to_string().contains("removed.json"));
 }
+
+/// The last statement of a run decodes no `args` unless a column of it reads them.
+#[test]
+fn a_last_statement_gives_what_an_earlier_one_does() {
+    let sandbox = Sandbox::new();
+    for sql in [
+        "SELECT * EXCLUDE (args) FROM events ORDER BY id",
+        "SELECT id FROM events WHERE args->>'stream' = '7' ORDER BY id",
+        "SELECT * EXCLUDE (bytes) FROM kernels ORDER BY id",
+        "SELECT bytes FROM kernels ORDER BY id",
+        "SELECT id, gpu_dur, kernel_count FROM ops ORDER BY id",
+        "SELECT input_strides FROM ops ORDER BY id",
+        "SELECT group_size FROM collectives ORDER BY id",
+        "SELECT count(*) FROM gemms",
+    ] {
+        let run = |sql| sandbox.run(&["fixtures/gpu-training", "--format", "csv", "-c", sql]);
+        let script = format!("{sql}; SELECT 0 AS z");
+        let (last, earlier) = (run(sql), run(&script));
+        assert_eq!(last.stderr, "", "{sql}");
+        assert_eq!(last.success() + "z\n0\n", earlier.success(), "{sql}");
+    }
+}

@@ -3,8 +3,8 @@
 use crate::input::Head;
 use crate::problem::{Code, ReadError, Result};
 use crate::{
-    DecodeOptions, Input, Trace, native, ninja, protobuf, rocprof_compute, tileops, trace_event,
-    xplane,
+    DecodeOptions, Input, Stamp, Trace, native, ninja, protobuf, rocprof_compute, tileops,
+    trace_event, xplane,
 };
 
 /// A file format and its reader.
@@ -34,9 +34,18 @@ impl Format {
     }
 
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {
-        let before = input.stamp()?;
+        self.decode_version(input, input.stamp()?, options)
+    }
+
+    /// Fails unless the file is still of that version when it has been read.
+    pub fn decode_version(
+        &self,
+        input: &Input,
+        version: Stamp,
+        options: &DecodeOptions,
+    ) -> Result<Trace> {
         let trace = (self.read)(input, options);
-        if input.stamp()? != before {
+        if input.stamp()? != version {
             return Err(Code::Changed.into());
         }
         trace

@@ -19,6 +19,11 @@ impl Workers {
         Self((threads > 1).then(|| builder.build().ok().map(Arc::new)).flatten())
     }
 
+    /// `None` for so few events that one thread is faster.
+    pub(crate) fn pool_for(&self, event_count: usize) -> Option<&Arc<ThreadPool>> {
+        self.pool().filter(|_| event_count >= 50_000)
+    }
+
     pub(crate) fn pool(&self) -> Option<&Arc<ThreadPool>> {
         self.0.as_ref()
     }
@@ -30,6 +35,8 @@ pub struct DecodeOptions {
     pub workers: Workers,
     /// The user's dialects, tried before the built-in ones.
     pub dialects: Vec<Arc<Dialect>>,
+    /// Without it, a reader may leave out the text of `args`, which is most of a PyTorch trace.
+    pub needs_args: bool,
     /// The decode fails rather than grow past this many bytes.
     pub memory_limit: usize,
     /// Set it to stop the decode.
@@ -47,6 +54,7 @@ impl Default for DecodeOptions {
         Self {
             workers: Workers::default(),
             dialects: Vec::new(),
+            needs_args: true,
             memory_limit: usize::MAX,
             cancel: Arc::default(),
             progress: Arc::default(),

@@ -57,8 +57,8 @@ struct Batches {
 #[derive(Clone, Debug, Default)]
 struct Batch {
     trace_ids: foldhash::HashSet<Option<i64>>,
-    /// The files whose rows are read.
-    decoded: Vec<Arc<Source>>,
+    /// The files whose rows several scans read.
+    shared: Vec<Arc<Source>>,
     bytes: usize,
 }
 
@@ -85,6 +85,7 @@ impl Batches {
         if traces.values().flatten().map(bytes).sum::<usize>() <= budget.cache {
             return None;
         }
+        let has_several_readers = scans.iter().filter(|scan| scan.needs_rows()).count() > 1;
         let mut batches = vec![Batch::default()];
         for (trace_id, files) in traces {
             let needed: usize = files.iter().map(bytes).sum();
@@ -96,7 +97,7 @@ impl Batches {
             }
             let batch = batches.last_mut()?;
             batch.trace_ids.insert(trace_id);
-            batch.decoded.extend(files.into_iter().cloned());
+            batch.shared.extend(files.into_iter().filter(|_| has_several_readers).cloned());
             batch.bytes += needed;
         }
         (batches.len() > 1).then_some(Self { store, batches })
@@ -126,7 +127,7 @@ impl Runner for Batches {
                 (Arc::clone(&plan), Arc::clone(&store), Arc::clone(&context));
             async move {
                 let held = store
-                    .load_all(batch.decoded, context.session_config().target_partitions())
+                    .load_all(batch.shared, context.session_config().target_partitions())
                     .await?;
                 let share = only(&plan, |source| batch.trace_ids.contains(&source.trace_id))?;
                 Ok::<_, DataFusionError>(run_alone(share, context)?.inspect(move |_| {

@@ -27,7 +27,7 @@ pub(crate) trait Runner: fmt::Debug + fmt::Display + Send + Sync {
 
 #[derive(Debug)]
 pub(crate) struct Part {
-    plan: Plan,
+    pub(super) plan: Plan,
     runner: Box<dyn Runner>,
     properties: Arc<PlanProperties>,
     statistics: Arc<Statistics>,

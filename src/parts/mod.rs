@@ -12,6 +12,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 
 use crate::sources::Source;
@@ -42,7 +43,8 @@ pub(crate) fn run_alone(
 }
 
 pub(crate) fn scans_of(plan: &Plan) -> Vec<&Scan> {
-    let below = plan.children().into_iter().flat_map(scans_of);
+    let inner = plan.downcast_ref::<Part>().map(|part| &part.plan);
+    let below = plan.children().into_iter().chain(inner).flat_map(scans_of);
     Scan::of(plan).into_iter().chain(below).collect()
 }
 
@@ -50,7 +52,8 @@ pub(crate) fn scans_of(plan: &Plan) -> Vec<&Scan> {
 pub(crate) fn reads_twice(plan: &Plan) -> bool {
     fn readers(plan: &Plan) -> usize {
         let reads = plan.is::<Part>() || Scan::of(plan).is_some_and(Scan::needs_decoding);
-        usize::from(reads) + plan.children().into_iter().map(readers).sum::<usize>()
+        let below: usize = plan.children().into_iter().map(readers).sum();
+        usize::from(reads) + if plan.is::<RecursiveQueryExec>() { 2 * below } else { below }
     }
     readers(plan) > 1
 }

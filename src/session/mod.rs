@@ -28,7 +28,7 @@ use datafusion::sql::parser::Statement;
 use tracesql_readers::{DecodeOptions, Dialect, Workers};
 
 use crate::error::{Error, Result};
-use crate::parts::reads_twice;
+use crate::parts::{reads_twice, scans_of};
 use crate::sources::ceilings::{Choice, ChosenDevice, Roof};
 use crate::sources::{Argument, Attached, Budget, Source, Store, discover};
 pub(crate) use catalog::BuiltIn;
@@ -37,6 +37,9 @@ pub(crate) use config::register_functions;
 pub(crate) use explain::explain_failure;
 pub(crate) use rewrite::Parameter;
 pub(crate) use statement::CopyTarget;
+
+/// Each thread has buffers and a heap that no budget counts, so a small limit allows only a few.
+const BYTES_PER_THREAD: usize = 100_000_000;
 
 /// What a session is opened with.
 #[derive(Clone, Debug, Default)]
@@ -52,9 +55,13 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn thread_count(&self) -> usize {
-        self.threads
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
-            .max(1)
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let affordable = (self.budget().limit / BYTES_PER_THREAD).max(2);
+        self.threads.unwrap_or_else(cores).clamp(1, affordable)
+    }
+
+    pub fn budget(&self) -> Budget {
+        Budget::new(self.memory_limit)
     }
 }
 
@@ -81,14 +88,11 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let budget = Budget::new(settings.memory_limit);
+        let (budget, threads) = (settings.budget(), settings.thread_count());
         let dialects =
             settings.dialect_files.iter().map(|path| read_dialect(path)).collect::<Result<_>>()?;
-        let options = DecodeOptions {
-            workers: Workers::new(settings.thread_count()),
-            dialects,
-            ..DecodeOptions::default()
-        };
+        let options =
+            DecodeOptions { workers: Workers::new(threads), dialects, ..DecodeOptions::default() };
         let store = Arc::new(Store::new(options, budget, settings.strict));
         settings.dialect_files.iter().for_each(|path| store.inputs.add(path));
         let find_device = |choice| ChosenDevice::find(choice, &store.inputs);
@@ -98,8 +102,7 @@ impl Engine {
             compute_fraction: settings.compute_fraction,
         });
         let attached = Arc::default();
-        let context =
-            config::context(settings.thread_count(), budget.operators).map_err(Error::new)?;
+        let context = config::context(threads, budget.operators).map_err(Error::new)?;
         register_functions(&context, &attached, &store).map_err(Error::new)?;
         let (built_in, public) =
             catalog::install(&context, &attached, &store).map_err(Error::new)?;
@@ -183,6 +186,9 @@ impl Engine {
         }
         let plan = state.create_physical_plan(&json_values_as_text(plan)?).await?;
         self.store.keeps_traces.store(!is_last || reads_twice(&plan), Relaxed);
+        self.store
+            .needs_args
+            .store(!is_last || scans_of(&plan).iter().any(|scan| scan.needs_args()), Relaxed);
         execute_stream(plan, self.context.task_ctx()).map(Some)
     }
 

@@ -1,12 +1,14 @@
 //! How the memory limit is shared out.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-/// Bytes for each use. They add up to the limit.
+/// Bytes for each use. A tenth of the limit is left for the list of files and the caches of names.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
+    pub limit: usize,
     /// Decoded traces that are kept for later scans.
     pub cache: usize,
     /// Traces that are being decoded or scanned. One that needs more takes the cache's share too.
@@ -18,8 +20,14 @@ pub(crate) struct Budget {
 impl Budget {
     /// Without a limit, it is three quarters of what the process may use.
     pub fn new(limit: Option<usize>) -> Self {
-        let limit = limit.unwrap_or_else(|| usable_memory() / 4 * 3);
-        Self { cache: limit / 100 * 40, in_flight: limit / 100 * 30, operators: limit / 100 * 30 }
+        static USABLE: LazyLock<usize> = LazyLock::new(usable_memory);
+        let limit = limit.unwrap_or_else(|| *USABLE / 4 * 3);
+        Self {
+            limit,
+            cache: limit / 100 * 25,
+            in_flight: limit / 100 * 35,
+            operators: limit / 100 * 30,
+        }
     }
 }
 

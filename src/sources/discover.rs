@@ -134,9 +134,7 @@ fn source(input: Input, name: String, argument: &Argument, may_pass_over: bool) 
         Err(error) => return Err(Error::in_file(input.path(), error)),
     };
     let sizes = match content {
-        Content::Trace(_) => {
-            input.stamp().and_then(|stamp| Ok((stamp.bytes, input.expected_memory()?)))
-        }
+        Content::Trace(_) => input.sizes(),
         Content::PassedOver(_) => Ok((0, 0)),
     };
     let (file_bytes, expected_memory) =

@@ -43,6 +43,8 @@ pub(crate) struct Store {
     pub(super) cache: Arc<Cache>,
     /// False when no scan will follow, and keeping traces would only cost time and memory.
     pub keeps_traces: AtomicBool,
+    /// False when no scan that is to come reads the events' `args`.
+    pub needs_args: AtomicBool,
     pub remote: OnceLock<Arc<dyn Remote>>,
     pub progress: Progress,
     pub inputs: Inputs,
@@ -65,6 +67,7 @@ impl Store {
             announces_problems: true,
             cache,
             keeps_traces: AtomicBool::new(true),
+            needs_args: AtomicBool::new(true),
             remote: OnceLock::new(),
             notices: Mutex::default(),
             inputs: Inputs::default(),
@@ -176,7 +179,9 @@ impl Store {
             if source.version.get().is_some_and(|first| *first != stamp) {
                 return Err(Code::Changed.into());
             }
-            Ok((format.decode(&source.input, &self.options)?, stamp))
+            let options =
+                DecodeOptions { needs_args: self.needs_args.load(Relaxed), ..self.options.clone() };
+            Ok((format.decode_version(&source.input, stamp, &options)?, stamp))
         };
         let (mut trace, stamp) = read().map_err(|error| {
             self.announce(source, &error.warnings);

@@ -9,6 +9,7 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::arrow::error::ArrowError;
+use foldhash::HashMapExt;
 
 pub(super) type Built = Result<ArrayRef, ArrowError>;
 
@@ -41,7 +42,7 @@ plain! {
 /// For strings that many rows share. The array holds one copy of each, in a buffer of its own: a
 /// batch is charged for every buffer that it points into, and must not pin a whole trace.
 pub(super) fn shared_text<'a>(values: impl ExactSizeIterator<Item = Option<&'a str>>) -> Built {
-    let mut places = foldhash::HashMap::default();
+    let mut places = foldhash::HashMap::with_capacity(values.len().min(1024));
     let mut distinct = Vec::new();
     let mut indices = UInt32Builder::with_capacity(values.len());
     let mut previous = ((std::ptr::null(), 0), 0);

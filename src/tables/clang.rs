@@ -114,6 +114,7 @@ fn events() -> Table {
             row.event().detail().filter(|_| row.event().kind() == Kind::Optimize)
         })
         .value("count", "`args.count`.", |row| row.event().integer_arg("count"))
+        .of_args()
         .value("base_time_ns", "As in `traces`.", |row| row.trace.info.base_time_ns)
         .value("is_outermost", "Whether no ancestor is of its kind.", |row| {
             Some(!row.event().ancestors().any(|ancestor| ancestor.kind() == row.event().kind()))
@@ -215,7 +216,9 @@ fn instantiations() -> Table {
         .value("is_first_of_detail", "Whether it is its unit's first with those.", |row| Some(row.details().0[row.index].is_first))
         .value("unit_dur", "The time of its unit's outermost ones with those.", |row| Some(row.details().1[row.details().0[row.index].group as usize]))
         .own_text("file", "`args.file`.", |row| row.event().text_arg("file"))
+        .of_args()
         .value("line", "`args.line`.", |row| row.event().integer_arg("line"))
+        .of_args()
         .done()
 }
 

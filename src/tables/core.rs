@@ -48,6 +48,7 @@ fn events() -> Table {
         .value("correlation", "The number that a runtime call shares with its device work.", |row| row.event().correlation())
         .text("detail", "`args.detail`: in Clang traces the template, header or symbol.", |row| row.event().detail())
         .own_text("args", "All arguments as JSON text; NULL if there are none. Read them with `->>` and `json_get_int`.", |row| row.event().args())
+        .of_args()
         .done()
 }
 

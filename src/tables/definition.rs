@@ -21,6 +21,8 @@ pub(super) enum Needs {
     /// The trace's description, which outlives its stay in the cache.
     Summary,
     Trace,
+    /// The text of the events' `args` too.
+    Args,
 }
 
 /// What a column's value is the same for. A filter on it runs once for each.
@@ -211,6 +213,11 @@ impl<S: Send + Sync + 'static> Define<S> {
             change(column);
         }
         self
+    }
+
+    /// Declares that the last column is read from `args`.
+    pub fn of_args(self) -> Self {
+        self.last(|column| column.needs = Needs::Args)
     }
 
     pub fn value<T: Plain>(

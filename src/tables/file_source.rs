@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::concat_batches;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
@@ -125,30 +126,68 @@ struct Opener {
     batch_size: usize,
 }
 
+/// Files that are scanned in turn, and whose small batches are joined. An operator pays for each
+/// batch, and a repartition can set a megabyte aside for one.
+pub(super) struct Bundle(pub Vec<Arc<Source>>);
+
 impl FileOpener for Opener {
     fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
-        let source = file
-            .extension::<Arc<Source>>()
-            .cloned()
+        let bundle = file.extension::<Bundle>();
+        let bundle = bundle
             .ok_or_else(|| internal_datafusion_err!("a scan of a file that is not attached"))?;
-        let opener = self.clone();
-        Ok(Box::pin(async move {
-            let scan = &opener.scan;
-            let trace = match scan.needs().max(opener.columns.needs) {
-                Needs::Source => Store::nothing(),
-                Needs::Summary => scan.store.summary(&source, &scan.sources).await?,
-                Needs::Trace => scan.store.load(&source).await?,
-            };
-            let part = scan.table.part(source, trace);
-            let candidates = match scan.relatives {
-                Some(relatives) => relatives.rows(&part.trace),
-                None => Candidates::Range(0..part.row_count as u32),
-            };
-            let verdicts = vec![Verdicts::new(); scan.filters.len()];
-            let mut batches = Batches { opener, part, candidates, verdicts };
-            Ok(futures::stream::iter(std::iter::from_fn(move || batches.next().transpose()))
-                .boxed())
-        }))
+        let rows = BundleRows {
+            opener: self.clone(),
+            sources: bundle.0.clone().into_iter(),
+            current: None,
+        };
+        let next =
+            |mut rows: BundleRows| async { Ok(rows.next().await?.map(|batch| (batch, rows))) };
+        Ok(Box::pin(async move { Ok(futures::stream::try_unfold(rows, next).boxed()) }))
+    }
+}
+
+impl Opener {
+    async fn batches_of(&self, source: Arc<Source>) -> Result<Batches> {
+        let scan = &self.scan;
+        let trace = match scan.needs().max(self.columns.needs) {
+            Needs::Source => Store::nothing(),
+            Needs::Summary => scan.store.summary(&source, &scan.sources).await?,
+            Needs::Trace | Needs::Args => scan.store.load(&source).await?,
+        };
+        let part = scan.table.part(source, trace);
+        let candidates = match scan.relatives {
+            Some(relatives) => relatives.rows(&part.trace),
+            None => Candidates::Range(0..part.row_count as u32),
+        };
+        let verdicts = vec![Verdicts::new(); scan.filters.len()];
+        Ok(Batches { opener: self.clone(), part, candidates, verdicts })
+    }
+}
+
+struct BundleRows {
+    opener: Opener,
+    sources: std::vec::IntoIter<Arc<Source>>,
+    current: Option<Batches>,
+}
+
+impl BundleRows {
+    async fn next(&mut self) -> Result<Option<RecordBatch>> {
+        let (mut gathered, mut row_count) = (Vec::new(), 0);
+        while row_count < self.opener.batch_size.div_ceil(2) {
+            if let Some(batch) = self.current.as_mut().map(Batches::next).transpose()?.flatten() {
+                row_count += batch.num_rows();
+                gathered.push(batch);
+                continue;
+            }
+            // Its memory must be free before the next file asks for some.
+            self.current = None;
+            let Some(source) = self.sources.next() else { break };
+            self.current = Some(self.opener.batches_of(source).await?);
+        }
+        if gathered.len() < 2 {
+            return Ok(gathered.pop());
+        }
+        Ok(Some(concat_batches(&self.opener.columns.schema, &gathered)?))
     }
 }
 

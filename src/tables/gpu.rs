@@ -40,11 +40,13 @@ fn work() -> Table {
         .value("step_id", "The step in which its launch starts.", |row| row.id(step(&row)?.id))
         .value("step", "That step's number.", |row| step_number(step(&row)?.name()?))
         .value("bytes", "`args.bytes`.", |row| row.event().integer_arg("bytes"))
+        .of_args()
         .own_text("collective_args", "The `args` that describe its collective: its own, or those of an op around its launch.", |row| {
             let ops = row.event().op().into_iter().flat_map(|op| std::iter::once(op).chain(op.ancestors()));
             let mut candidates = std::iter::once(row.event()).chain(ops.filter(|op| op.kind() == Kind::Op));
             candidates.find(|event| ["Collective name", "In msg nelems"].iter().any(|key| event.text_arg(key).is_some()))?.args()
         })
+        .of_args()
         .value("rank", "As in `traces`.", |row| row.trace.info.rank)
         .value("base_time_ns", "As in `traces`.", |row| row.trace.info.base_time_ns)
         .done()
@@ -69,9 +71,13 @@ fn ops() -> Table {
         .value("pid", "Its process.", |row| row.event().pid())
         .value("tid", "Its thread.", |row| row.event().tid())
         .own_text("input_dims", "`Input Dims`.", list("Input Dims"))
+        .of_args()
         .own_text("input_types", "`Input type`.", list("Input type"))
+        .of_args()
         .own_text("input_strides", "`Input Strides`.", list("Input Strides"))
+        .of_args()
         .own_text("concrete_inputs", "`Concrete Inputs`.", list("Concrete Inputs"))
+        .of_args()
         .value("kernel_count", "The work whose op it is.", |row| {
             Some(i64::from(row.trace.ops()[row.index].own_count))
         })

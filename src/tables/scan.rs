@@ -12,10 +12,12 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 
 use super::definition::{Needs, Table};
-use super::file_source::TraceSource;
+use super::file_source::{Bundle, TraceSource};
 use super::filter::Filter;
 use super::functions::Relatives;
 use crate::sources::{Source, Store};
+
+const BUNDLE_BYTES: u64 = 8 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Scan {
@@ -57,7 +59,11 @@ impl Scan {
 
     /// Whether a summary of each trace is not enough.
     pub fn needs_rows(&self) -> bool {
-        self.needs_with_columns() == Needs::Trace
+        self.needs_with_columns() >= Needs::Trace
+    }
+
+    pub fn needs_args(&self) -> bool {
+        self.needs_with_columns() == Needs::Args
     }
 
     /// Never exact: the planner would answer `count(*)` from it, and leave damage unreported.
@@ -75,6 +81,24 @@ impl Scan {
             .with_total_byte_size(Precision::Inexact(rows * 16 * self.table.columns.len()))
     }
 
+    /// Each partition gets several, so that they end together.
+    fn bundles(&self, partitions: usize) -> Vec<Vec<Arc<Source>>> {
+        let most_files =
+            if self.limit.is_some() { 1 } else { self.sources.len() / (16 * partitions) };
+        let (mut bundles, mut bytes) = (Vec::<Vec<_>>::new(), 0);
+        for source in self.sources.iter().cloned() {
+            bytes += source.expected_memory();
+            match bundles.last_mut() {
+                Some(last) if last.len() < most_files && bytes <= BUNDLE_BYTES => last.push(source),
+                _ => {
+                    bytes = source.expected_memory();
+                    bundles.push(vec![source]);
+                }
+            }
+        }
+        bundles
+    }
+
     pub fn into_plan(self) -> Result<Arc<dyn ExecutionPlan>> {
         if self.sources.is_empty() {
             let schema = project_schema(&self.table.schema(), self.projection.as_ref())?;
@@ -86,9 +110,10 @@ impl Scan {
             _ => self.partitions.min(self.sources.len()),
         };
         let mut groups = vec![Vec::new(); partitions];
-        for (index, source) in self.sources.iter().enumerate() {
-            let file = PartitionedFile::new(source.name.clone(), source.file_bytes);
-            groups[index % partitions].push(file.with_extension(Arc::clone(source)));
+        for (index, bundle) in self.bundles(partitions).into_iter().enumerate() {
+            let bytes = bundle.iter().map(|source| source.file_bytes).sum();
+            let file = PartitionedFile::new(bundle[0].name.clone(), bytes);
+            groups[index % partitions].push(file.with_extension(Bundle(bundle)));
         }
         let scan = Arc::new(self);
         let source = Arc::new(TraceSource::new(Arc::clone(&scan)));

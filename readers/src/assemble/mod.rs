@@ -5,6 +5,7 @@ mod nest;
 mod placement;
 mod threads;
 
+use rayon::prelude::*;
 pub(crate) use threads::lanes_of_tracks;
 
 use crate::dialect::{Classifier, Subject};
@@ -54,7 +55,10 @@ pub(crate) fn assemble(
             .or_else(|| known_kinds.get(index).copied())
             .unwrap_or(Kind::Other)
     };
-    let mut kinds: Vec<_> = draft.records.iter().enumerate().map(kind).collect();
+    let mut kinds: Vec<_> = match options.workers.pool_for(draft.records.len()) {
+        Some(pool) => pool.install(|| draft.records.par_iter().enumerate().map(kind).collect()),
+        None => draft.records.iter().enumerate().map(kind).collect(),
+    };
     (draft.info.family, draft.info.dialect) = (family, dialect);
 
     if known_kinds.is_empty() {

@@ -9,8 +9,6 @@ use rayon::prelude::*;
 use crate::model::{Draft, EventId, Kind, Node, Record, Thread};
 use crate::{Family, Workers};
 
-/// Fewer events than this are sorted faster by one thread.
-const PARALLEL_EVENTS: usize = 50_000;
 /// Clang rounds start and duration separately, so a child can end a microsecond after its parent.
 const CLANG_SLACK_NS: i64 = 1000;
 
@@ -27,6 +25,7 @@ pub(super) struct Forest {
 }
 
 #[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
 struct Key {
     ts: i64,
     record: u32,
@@ -52,7 +51,7 @@ pub(super) fn nest(
         by_lane(records, threads.len(), |_, record| threads[record.track.index()].lane as usize)
     };
     let in_nesting_order = |a: &Key, b: &Key| {
-        a.ts.cmp(&b.ts).then_with(|| {
+        ({ a.ts }).cmp(&{ b.ts }).then_with(|| {
             let longer_first =
                 records[b.record as usize].end().cmp(&records[a.record as usize].end());
             // Clang writes an event when it ends, so there the parent is the later record.
@@ -124,7 +123,7 @@ fn sort_lanes(
     workers: &Workers,
     order: impl Fn(&Key, &Key) -> Ordering + Sync,
 ) {
-    let pool = workers.pool().filter(|_| keys.len() >= PARALLEL_EVENTS);
+    let pool = workers.pool_for(keys.len());
     let unsorted = lanes
         .iter()
         .filter_map(|lane| keys.split_off_mut(..lane.len()))

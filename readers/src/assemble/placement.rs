@@ -11,12 +11,7 @@ pub(super) fn place(draft: &mut Draft, threads: &[Thread], kinds: &mut Vec<Kind>
         _ => kind.is_on_device(),
     };
     let by_track: Vec<_> = threads.iter().map(|thread| device_and_stream(draft, thread)).collect();
-    // A host event's `args` may name a device too, but the event is not on it.
-    let from_args = std::mem::take(&mut draft.links);
-    draft.links = from_args
-        .iter()
-        .map(|link| Link { device: None.into(), stream: None.into(), ..*link })
-        .collect();
+    let mut is_placed = vec![false; draft.links.len()];
     let mut untimed = Vec::new();
     for index in (0..kinds.len()).filter(|&index| is_on_device(kinds[index])) {
         let record = draft.records[index];
@@ -30,13 +25,20 @@ pub(super) fn place(draft: &mut Draft, threads: &[Thread], kinds: &mut Vec<Kind>
         }
         let (mut device, mut stream) = by_track[record.track.index()];
         if let Some(link) = record.link.filter(|_| !matches!(family, Family::Flex | Family::Xla)) {
-            device = from_args[link.index()].device.get().or(device);
-            stream = from_args[link.index()].stream.get().or(stream);
+            device = draft.links[link.index()].device.get().or(device);
+            stream = draft.links[link.index()].stream.get().or(stream);
+        }
+        if let Some(link) = record.link {
+            is_placed[link.index()] = true;
         }
         let link = record.link.unwrap_or_else(|| draft.link(Link::default()));
         draft.records[index].link = Some(link);
         let link = &mut draft.links[link.index()];
         (link.device, link.stream) = (device.into(), stream.into());
+    }
+    // A host event's `args` may name a device too, but the event is not on it.
+    for (link, _) in draft.links.iter_mut().zip(is_placed).filter(|(_, is_placed)| !is_placed) {
+        (link.device, link.stream) = (None.into(), None.into());
     }
     remove(&mut draft.records, &untimed);
     remove(kinds, &untimed);

@@ -137,6 +137,15 @@ impl Dialect {
         })
     }
 
+    /// Whether a header with these keys shows it, and no `args` are needed for its kinds.
+    pub(crate) fn needs_only(&self, header_keys: &[&str]) -> bool {
+        let is_enough = |sign: &Sign| {
+            sign.event.is_none()
+                && sign.header_keys.iter().all(|key| header_keys.contains(&key.as_str()))
+        };
+        self.signs.iter().any(is_enough) && !self.rules.iter().any(|rule| rule.test.reads_args())
+    }
+
     /// What it was parsed from.
     pub fn text(&self) -> &str {
         &self.text

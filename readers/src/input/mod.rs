@@ -59,11 +59,17 @@ impl Input {
 
     /// A guess at the memory that decoding takes, from the size alone.
     pub fn expected_memory(&self) -> io::Result<u64> {
+        Ok(self.sizes()?.1)
+    }
+
+    /// The bytes on disk, and [`Self::expected_memory`].
+    pub fn sizes(&self) -> io::Result<(u64, u64)> {
         // Traces shrink about this much, and their decoded form is about as large as their text.
         const TYPICAL_RATIO: u64 = 16;
-        let mut magic = [0; 4];
-        read_full(&mut self.open()?, &mut magic)?;
-        Ok(self.stamp()?.bytes * if compression::is_compressed(&magic) { TYPICAL_RATIO } else { 1 })
+        let (mut file, mut magic) = (self.open()?, [0; 4]);
+        read_full(&mut file, &mut magic)?;
+        let bytes = file.file.metadata()?.len();
+        Ok((bytes, bytes * if compression::is_compressed(&magic) { TYPICAL_RATIO } else { 1 }))
     }
 
     /// The whole content of a text file. What is not UTF-8 or UTF-16 is taken for Windows-1252,

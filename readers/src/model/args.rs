@@ -29,6 +29,8 @@ impl ArgsRef {
 pub(crate) struct ArgsStore {
     blocks: Vec<Vec<u8>>,
     bytes: usize,
+    /// Whether the reader was told that nobody would ask for them.
+    pub were_dropped: bool,
 }
 
 impl ArgsStore {
@@ -40,8 +42,24 @@ impl ArgsStore {
         let index = self.blocks.len() - 1;
         let block = &mut self.blocks[index];
         let start = block.len() as u32;
-        block.extend_from_slice(json);
-        block.push(0);
+        match json {
+            // The lines of `args` are trimmed when they are shown, so their indents need no room.
+            [b'{', inside @ .., b'}'] if inside.first() == Some(&b'\n') => {
+                block.push(b'{');
+                let inside = inside.trim_ascii_start();
+                let trimmed = inside.trim_ascii_end();
+                block.extend_from_slice(if inside[trimmed.len()..].contains(&b'\n') {
+                    trimmed
+                } else {
+                    inside
+                });
+                block.extend_from_slice(b"}\0");
+            }
+            _ => {
+                block.extend_from_slice(json);
+                block.push(0);
+            }
+        }
         ArgsRef { block: index as u32, start }
     }
 

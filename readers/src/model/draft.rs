@@ -1,6 +1,6 @@
 //! A trace while its reader fills it.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -36,15 +36,22 @@ impl Draft {
     /// One look-up gives both `cat` and `name`, which must be UTF-8.
     #[inline(always)]
     pub fn label(&mut self, ph: u8, cat: Option<&[u8]>, name: Option<&[u8]>) -> LabelId {
-        let hash = self.hasher.hash_one((ph, cat.unwrap_or_default(), name.unwrap_or_default()));
-        let bytes = |id: Option<StrId>| id.map(|id| self.strings.strings.get(id).as_bytes());
-        let found = self.label_index.find(hash, |&(known_hash, id)| {
-            let known = &self.labels[id.index()];
-            known_hash == hash
-                && known.ph == ph
-                && bytes(known.name) == name
-                && bytes(known.cat) == cat
-        });
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(cat.unwrap_or_default());
+        hasher.write(name.unwrap_or_default());
+        let hash = hasher.finish() ^ u64::from(ph);
+        let bytes = |id: Option<StrId>| id.map(|id| self.strings.strings.bytes(id));
+        let found = self.label_index.find(
+            hash,
+            #[inline(always)]
+            |&(known_hash, id)| {
+                let known = &self.labels[id.index()];
+                known_hash == hash
+                    && known.ph == ph
+                    && bytes(known.name) == name
+                    && bytes(known.cat) == cat
+            },
+        );
         match found {
             Some(&(_, id)) => id,
             None => self.add_label(hash, ph, cat, name),

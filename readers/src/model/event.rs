@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{EventId, Kind, Label, Link, Node, Record, StrId, Thread, Trace};
+use super::{ArgsStore, EventId, Kind, Label, Link, Node, Record, StrId, Thread, Trace};
 use crate::Family;
 use crate::json::Json;
 use crate::structure::BusyTime;
@@ -183,9 +183,14 @@ impl<'a> Event<'a> {
         self.text(self.detail_id())
     }
 
+    fn all_args(self) -> &'a ArgsStore {
+        debug_assert!(!self.trace.args.were_dropped, "a column reads args without saying so");
+        &self.trace.args
+    }
+
     /// All of `args` as JSON text, on one line.
     pub fn args(self) -> Option<Cow<'a, str>> {
-        let whole = self.trace.args.whole(self.record().args, self.detail());
+        let whole = self.all_args().whole(self.record().args, self.detail());
         match whole {
             Cow::Borrowed([]) => None,
             Cow::Borrowed(text) if memchr::memchr(b'\n', text).is_none() => {
@@ -205,7 +210,7 @@ impl<'a> Event<'a> {
 
     /// One member of `args` other than `detail`.
     pub(crate) fn arg(self, key: &str) -> Json<'a> {
-        self.trace.args.get(self.record().args).get(key)
+        self.all_args().get(self.record().args).get(key)
     }
 
     /// The JSON text of a member of `args`, without spaces between its items.

@@ -8,31 +8,37 @@ use hashbrown::HashTable;
 
 use super::StrId;
 
-/// Strings of this length are allocated singly, so that traces can share them.
+/// Traces that are kept share their strings of this length.
 const LONG: usize = 192;
 
 #[derive(Clone, Copy, Debug)]
 enum Place {
-    Short { start: usize, length: u8 },
-    Long(u32),
+    Own { start: usize, length: u32 },
+    Shared(u32),
 }
 
 /// The strings of one trace.
 #[derive(Debug, Default)]
 pub(crate) struct Strings {
     places: Vec<Place>,
-    short: String,
-    long: Vec<Arc<str>>,
-    /// The length of the long strings that no [`SharedStrings`] accounts for.
-    own_long_bytes: usize,
+    own: String,
+    shared: Vec<Arc<str>>,
 }
 
 impl Strings {
     #[inline(always)]
     pub fn get(&self, id: StrId) -> &str {
         match self.places[id.index()] {
-            Place::Short { start, length } => &self.short[start..start + usize::from(length)],
-            Place::Long(index) => &self.long[index as usize],
+            Place::Own { start, length } => &self.own[start..start + length as usize],
+            Place::Shared(index) => &self.shared[index as usize],
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, id: StrId) -> &[u8] {
+        match self.places[id.index()] {
+            Place::Own { start, length } => &self.own.as_bytes()[start..start + length as usize],
+            Place::Shared(index) => self.shared[index as usize].as_bytes(),
         }
     }
 
@@ -40,36 +46,34 @@ impl Strings {
         self.places.len()
     }
 
+    /// Without the text that a [`SharedStrings`] accounts for.
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.places)
-            + self.short.len()
-            + size_of_val(&*self.long)
-            + self.own_long_bytes
+        size_of_val(&*self.places) + self.own.len() + size_of_val(&*self.shared)
     }
 
-    pub fn shrink(&mut self) {
-        self.places.shrink_to_fit();
-        self.short.shrink_to_fit();
-    }
-
+    /// Gives up the long strings to `shared`, and all spare room.
     pub fn share(&mut self, shared: &SharedStrings) {
-        for string in &mut self.long {
-            shared.share(string);
+        let own = std::mem::take(&mut self.own);
+        for place in &mut self.places {
+            let Place::Own { start, length } = *place else { continue };
+            let string = &own[start..start + length as usize];
+            if string.len() < LONG {
+                *place = Place::Own { start: self.own.len(), length };
+                self.own.push_str(string);
+            } else {
+                *place = Place::Shared(self.shared.len() as u32);
+                self.shared.push(shared.share(string));
+            }
         }
-        self.own_long_bytes = 0;
+        self.places.shrink_to_fit();
+        self.own.shrink_to_fit();
+        self.shared.shrink_to_fit();
     }
 
     fn push(&mut self, string: &str) -> StrId {
-        let place = if string.len() < LONG {
-            let start = self.short.len();
-            self.short.push_str(string);
-            Place::Short { start, length: string.len() as u8 }
-        } else {
-            self.long.push(string.into());
-            self.own_long_bytes += string.len();
-            Place::Long(self.long.len() as u32 - 1)
-        };
-        self.places.push(place);
+        // No reader passes on a string anywhere near 4 GB.
+        self.places.push(Place::Own { start: self.own.len(), length: string.len() as u32 });
+        self.own.push_str(string);
         StrId::new(self.places.len() - 1)
     }
 }
@@ -84,16 +88,21 @@ pub(crate) struct Interner {
 }
 
 impl Interner {
+    pub fn reserve(&mut self, count: usize, bytes: usize) {
+        self.index.reserve(count, |&(half, _)| spread(half));
+        self.strings.places.reserve(count);
+        self.strings.own.reserve(bytes);
+    }
+
     pub fn intern(&mut self, string: &str) -> StrId {
         self.intern_utf8(string.as_bytes())
     }
 
     /// For text that a scanner has checked: only a new string is checked again.
     pub fn intern_utf8(&mut self, bytes: &[u8]) -> StrId {
-        let spread = |half: u32| u64::from(half) << 32 | u64::from(half);
         let half = self.hasher.hash_one(bytes) as u32;
         let is_same =
-            |&(known, id): &(u32, StrId)| known == half && self.strings.get(id).as_bytes() == bytes;
+            |&(known, id): &(u32, StrId)| known == half && self.strings.bytes(id) == bytes;
         if let Some(&(_, id)) = self.index.find(spread(half), is_same) {
             return id;
         }
@@ -104,6 +113,10 @@ impl Interner {
         self.index.insert_unique(spread(half), (half, id), |&(half, _)| spread(half));
         id
     }
+}
+
+fn spread(half: u32) -> u64 {
+    u64::from(half) << 32 | u64::from(half)
 }
 
 /// The long strings of many traces. The units of a build repeat one another's names, so with this
@@ -121,17 +134,17 @@ struct Shard {
 }
 
 impl SharedStrings {
-    fn share(&self, string: &mut Arc<str>) {
-        let hash = self.hasher.hash_one(&**string);
+    fn share(&self, string: &str) -> Arc<str> {
+        let hash = self.hasher.hash_one(string);
         let shard = &self.shards[(hash >> 32) as usize % self.shards.len()];
         let mut shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
-        match shard.strings.find(hash, |(_, known)| known == string) {
-            Some((_, known)) => *string = Arc::clone(known),
-            None => {
-                shard.bytes += string.len();
-                shard.strings.insert_unique(hash, (hash, Arc::clone(string)), |(hash, _)| *hash);
-            }
+        if let Some((_, known)) = shard.strings.find(hash, |(_, known)| **known == *string) {
+            return Arc::clone(known);
         }
+        let new = Arc::from(string);
+        shard.bytes += string.len();
+        shard.strings.insert_unique(hash, (hash, Arc::clone(&new)), |(hash, _)| *hash);
+        new
     }
 
     pub fn heap_bytes(&self) -> usize {

@@ -144,7 +144,6 @@ impl Trace {
     /// Prepares the trace for a long stay in memory beside others.
     pub fn compact(&mut self, shared: &SharedStrings) {
         self.strings.share(shared);
-        self.strings.shrink();
         // The spare end of a large allocation was never touched, and a copy would double the peak.
         if size_of_val(&*self.records) < 4 << 20 {
             self.records.shrink_to_fit();

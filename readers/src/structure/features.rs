@@ -49,7 +49,10 @@ pub(crate) fn find(trace: &Trace) -> Features {
     let features = (trace.info.features)
         .with(Feature::DeviceWork, trace.kinds.iter().any(|kind| kind.is_device_work()))
         .with(Feature::Ops, trace.kinds.contains(&Kind::Op))
-        .with(Feature::Shapes, ops.any(|op| op.arg("Input Dims").is_known()))
+        .with(
+            Feature::Shapes,
+            !trace.args.were_dropped && ops.any(|op| op.arg("Input Dims").is_known()),
+        )
         .with(Feature::Steps, named(|name| name.starts_with("ProfilerStep#")))
         .with(Feature::Modules, named(|name| name.starts_with("nn.Module: ")))
         .with(Feature::Allocations, named(|name| name == "[memory]"))

@@ -16,6 +16,7 @@ pub struct Collector {
     pub draft: Draft,
     /// The ends of pairs. Their begins are in the draft.
     pub ends: Vec<Record>,
+    pub saw_shapes: bool,
     pub saw_phase: bool,
     pub saw_time: bool,
     /// Most records lie on the track of the one before.
@@ -157,14 +158,20 @@ impl Collector {
             return;
         }
         if args.detail.is_known() && args.detail.0 != b"\"\"" {
-            record.detail = self.string(args.detail);
+            record.detail = match args.escaped {
+                true => self.string(args.detail),
+                false => Some(self.draft.strings.intern_utf8(args.detail.unquoted())),
+            };
         }
         record.args =
             if record.detail.is_some() && args.member_count == 1 && args.detail.is_string() {
                 ArgsRef::ONLY_DETAIL
+            } else if self.draft.args.were_dropped {
+                ArgsRef::NONE
             } else {
                 self.draft.args.push(args.text.0)
             };
+        self.saw_shapes |= args.has_shapes;
         if args.correlation.is_known() || args.device.is_known() || args.stream.is_known() {
             record.link = Some(self.draft.link(Link {
                 device: args.device.integer().into(),
@@ -295,5 +302,6 @@ impl Collector {
         draft.problems.append(other.problems);
         self.saw_phase |= next.saw_phase;
         self.saw_time |= next.saw_time;
+        self.saw_shapes |= next.saw_shapes;
     }
 }

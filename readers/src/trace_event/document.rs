@@ -4,13 +4,15 @@ use super::collector::Collector;
 use super::header::Header;
 use super::run::{Run, Separator, starts_with_record};
 use super::window::Window;
-use crate::DecodeOptions;
 use crate::input::Text;
 use crate::json::Json;
 use crate::json::repair::{Failure, Repaired};
 use crate::problem::{Code, Result};
+use crate::{DecodeOptions, Family};
 
 const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
+
+const SMALL_FILE_BYTES: usize = 16 << 20;
 
 /// How a list of records ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +61,11 @@ impl<'a> Document<'a> {
     }
 
     pub fn read(mut self) -> Result<(Collector, Header)> {
+        // A build has thousands of such files, and growing from nothing is a tenth of their time.
+        if let Ok(bytes @ ..SMALL_FILE_BYTES) = usize::try_from(self.window.text.file_bytes) {
+            self.collector.draft.records.reserve(bytes / 200);
+            self.collector.draft.strings.reserve(bytes / 300, bytes);
+        }
         let ending = self.container()?;
         self.read_to_end(ending)?;
         match self.window.text.flaw() {
@@ -172,6 +179,11 @@ impl<'a> Document<'a> {
             }
             self.window.unpin();
             self.is_trace = true;
+            // PyTorch's dialect is tried first, so no other can turn out to need them.
+            self.window.drops_args = !self.options.needs_args
+                && self.options.dialects.is_empty()
+                && Family::Torch.dialect().needs_only(&self.header.keys());
+            self.collector.draft.args.were_dropped = self.window.drops_args;
             match self.records(Separator::Comma)? {
                 Ending::Closed => self.comma_after_member()?,
                 Ending::Open => {

@@ -34,6 +34,17 @@ pub struct Args<'a> {
     pub device: Json<'a>,
     pub stream: Json<'a>,
     pub member_count: usize,
+    pub has_shapes: bool,
+    /// Whether any of its values has a backslash.
+    pub escaped: bool,
+}
+
+/// `head` is eight bytes of text, and `start` is shorter.
+#[inline(always)]
+fn opens_with<const N: usize>(head: u64, start: &[u8; N]) -> bool {
+    let mut padded = [0; 8];
+    padded[..N].copy_from_slice(start);
+    head & ((1 << (8 * N)) - 1) == u64::from_le_bytes(padded)
 }
 
 impl<'a> Fields<'a> {
@@ -46,6 +57,26 @@ impl<'a> Fields<'a> {
         let mut members = Members::open(text, at);
         self.has_members = members.has_next();
         while members.has_next() {
+            // A key that is known by its first bytes costs no search, and each gets its own branches.
+            let head = text
+                .get(members.at..)
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |head| u64::from_le_bytes(*head));
+            macro_rules! common_keys {
+                ($($key:literal $field:ident)*) => {$(
+                    if opens_with(head, $key) {
+                        let start = scan::skip_space(text, members.at + $key.len());
+                        let end = scan::value(simd, text, start, 1, &mut self.escaped)?;
+                        self.$field = Json(&text[start..end]);
+                        members.value_ends(text, end)?;
+                        continue;
+                    }
+                )*};
+            }
+            common_keys! {
+                b"\"ph\":" ph b"\"cat\":" cat b"\"name\":" name b"\"pid\":" pid
+                b"\"tid\":" tid b"\"ts\":" ts b"\"dur\":" dur
+            }
             let member = members.next(simd, text)?;
             let unescaped;
             let mut key = Json(member.key).unquoted();
@@ -100,7 +131,7 @@ impl<'a> Args<'a> {
         let mut members = Members::open(text, at);
         while members.has_next() {
             let member = members.next(simd, text)?;
-            let end = scan::value(simd, text, member.value_at, 2, &mut false)?;
+            let end = scan::value(simd, text, member.value_at, 2, &mut self.escaped)?;
             let value = Json(&text[member.value_at..end]);
             if member.key_escaped {
                 self.set(&Json(member.key).bytes(), value);
@@ -121,6 +152,7 @@ impl<'a> Args<'a> {
             b"correlation" | b"correlation_id" => self.correlation = value,
             b"device" => self.device = value,
             b"stream" => self.stream = value,
+            b"Input Dims" => self.has_shapes |= value.is_known(),
             _ => {}
         }
     }

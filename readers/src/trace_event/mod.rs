@@ -18,6 +18,7 @@ mod properties;
 use crate::assemble::{Source, assemble};
 use crate::input::{Head, Text};
 use crate::problem::{Code, ReadError, Result};
+use crate::structure::Feature;
 use crate::{DecodeOptions, Format, Input, Trace};
 use document::Document;
 
@@ -58,6 +59,8 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     if !collector.saw_time && !warnings.is_empty() {
         return Err(ReadError { warnings, ..Code::NoEvents.into() });
     }
+    let features = &mut collector.draft.info.features;
+    *features = features.with(Feature::Shapes, collector.saw_shapes);
     pairs::close(&mut collector.draft, &collector.ends);
     let mut trace =
         assemble(collector.draft, &Source::TraceEvent { header_keys: header.keys() }, options)?;

@@ -120,9 +120,9 @@ fn join(draft: &mut Draft, begin_index: usize, end: &Record) {
         if base != top {
             let merged = overlay(Json(&base), Json(&top));
             begin.args = draft.args.push(&merged);
-            begin.detail = end.detail.or(begin.detail);
         }
     }
+    begin.detail = end.detail.or(begin.detail);
     match (begin.link, end.link) {
         (Some(base), Some(top)) => {
             let (top, base) = (draft.links[top.index()], &mut draft.links[base.index()]);

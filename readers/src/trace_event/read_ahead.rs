@@ -67,9 +67,14 @@ impl ReadAhead {
         }
     }
 
-    pub fn next(&mut self, text: &mut Text, options: &DecodeOptions) -> Result<Option<Block>> {
+    pub fn next(
+        &mut self,
+        text: &mut Text,
+        options: &DecodeOptions,
+        drops_args: bool,
+    ) -> Result<Option<Block>> {
         while !self.ended && self.pending.len() <= 2 * self.pool.current_num_threads() {
-            self.start_block(text, options)?;
+            self.start_block(text, options, drops_args)?;
         }
         match self.pending.pop_front() {
             Some(block) => Ok(Some(block.recv().map_err(|_| Code::Cancelled)??)),
@@ -81,7 +86,12 @@ impl ReadAhead {
         self.spare_buffers.push(block.buffer);
     }
 
-    fn start_block(&mut self, text: &mut Text, options: &DecodeOptions) -> Result<()> {
+    fn start_block(
+        &mut self,
+        text: &mut Text,
+        options: &DecodeOptions,
+        drops_args: bool,
+    ) -> Result<()> {
         let mut buffer = self.spare_buffers.pop().unwrap_or_else(|| vec![0; options.block_bytes]);
         let (offset, careful_only) = (self.offset, options.careful_only);
         self.offset += buffer.len() as u64;
@@ -99,7 +109,7 @@ impl ReadAhead {
         self.pool.spawn_fifo(move || {
             let length = file.map_or(Ok(length), |mut file| read_full(&mut file, &mut buffer));
             let block = length.map(|length| {
-                let guess = guess(&buffer[..length], offset, careful_only);
+                let guess = guess(&buffer[..length], offset, careful_only, drops_args);
                 Block { buffer, length, guess }
             });
             // Nobody listens once the decode has failed.
@@ -109,13 +119,14 @@ impl ReadAhead {
     }
 }
 
-fn guess(text: &[u8], offset: u64, careful_only: bool) -> Option<Guess> {
+fn guess(text: &[u8], offset: u64, careful_only: bool, drops_args: bool) -> Option<Guess> {
     let mut repaired = Repaired::default();
     let (start, separator) = memchr::memchr_iter(b'}', text)
         .filter_map(|close| next_object(text, close + 1))
         .take(MAX_GUESSES)
         .find(|&(start, _)| starts_with_record(&text[start..], &mut repaired) == Ok(true))?;
     let mut collector = Collector::default();
+    collector.draft.args.were_dropped = drops_args;
     collector.draft.records.reserve(text.len() / 256);
     let run = Run { text: &text[start..], offset: offset + start as u64, separator, careful_only };
     let length = run.read_into(&mut collector).ok()?;

@@ -15,6 +15,8 @@ const BLOCKS_BEFORE_SPLITTING: u64 = 4;
 
 pub struct Window<'a> {
     pub text: Text,
+    /// As the collector does, for the threads that read ahead.
+    pub drops_args: bool,
     options: &'a DecodeOptions,
     /// Valid up to `filled`, and unread from `at`.
     buffer: Vec<u8>,
@@ -34,6 +36,7 @@ impl<'a> Window<'a> {
         let base = text.start;
         Self {
             text,
+            drops_args: false,
             options,
             buffer: Vec::new(),
             filled: 0,
@@ -132,7 +135,8 @@ impl<'a> Window<'a> {
             Some((block, used)) if used < block.text().len() => (block, used),
             spent => {
                 spent.into_iter().for_each(|(block, _)| read_ahead.recycle(block));
-                let Some(block) = read_ahead.next(&mut self.text, self.options)? else {
+                let Some(block) = read_ahead.next(&mut self.text, self.options, self.drops_args)?
+                else {
                     return Ok(false);
                 };
                 (block, 0)

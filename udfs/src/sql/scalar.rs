@@ -122,7 +122,8 @@ impl Function {
 
 /// The first row of each distinct key, and for every row the place of its key among those.
 fn distinct<K: Hash + Eq>(keys: impl Iterator<Item = K>) -> (Vec<usize>, UInt64Array) {
-    let mut slot_by_key = HashMap::default();
+    let mut slot_by_key =
+        HashMap::with_capacity_and_hasher(keys.size_hint().0.min(1024), Default::default());
     let mut firsts = Vec::new();
     let slots = keys.enumerate().map(|(index, key)| {
         *slot_by_key.entry(key).or_insert_with(|| {
