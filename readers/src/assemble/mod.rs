@@ -94,7 +94,7 @@ pub(crate) fn assemble(
         ..Trace::default()
     };
     options.checkpoint(0)?;
-    links::link_device_work(&mut trace);
+    links::link_device_work(&mut trace, &options.workers);
     if let Some(runs) = hlo_runs {
         runs.attach(&mut trace);
     }

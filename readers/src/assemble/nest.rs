@@ -175,6 +175,7 @@ impl Forest {
             let parent = open.last().map(|&(parent, _)| parent);
             self.nodes.push(Node {
                 record: key.record,
+                label: record.label,
                 depth: open.len() as u32,
                 parent,
                 last_descendant: id,

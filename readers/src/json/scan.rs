@@ -35,7 +35,8 @@ pub fn string(simd: impl Simd, text: &[u8], at: usize, escaped: &mut bool) -> Op
             b'"' => return Some(at + 1),
             b'\\' => {
                 *escaped = true;
-                at += escape(&text[at..])?.1;
+                // A Windows path has one of these for each folder.
+                at += if byte(text, at + 1) == b'\\' { 2 } else { escape(&text[at..])?.1 };
             }
             0x80.. => at = beyond_ascii(text, at)?,
             _ => return None,

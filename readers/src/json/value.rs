@@ -43,7 +43,12 @@ impl<'a> Json<'a> {
             return rest.into();
         }
         let mut content = Vec::with_capacity(rest.len());
-        while let Some(at) = memchr::memchr(b'\\', rest) {
+        while let Some(at) = rest.iter().position(|&byte| byte == b'\\') {
+            if rest.get(at + 1) == Some(&b'\\') {
+                content.extend_from_slice(&rest[..=at]);
+                rest = &rest[at + 2..];
+                continue;
+            }
             let (character, length) = scan::escape(&rest[at..]).unwrap_or(('\\', 1));
             content.extend_from_slice(&rest[..at]);
             content.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());

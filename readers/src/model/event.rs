@@ -54,7 +54,7 @@ impl<'a> Event<'a> {
     /// Its place in [`Trace::labels`].
     #[inline(always)]
     pub fn label_index(self) -> usize {
-        self.record().label.index()
+        self.node().label.index()
     }
 
     #[inline(always)]

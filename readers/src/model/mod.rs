@@ -151,6 +151,8 @@ pub(crate) struct Thread {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
     pub record: u32,
+    /// The record's, here too since filters on it would else visit every record.
+    pub label: LabelId,
     pub depth: u32,
     pub parent: Option<EventId>,
     pub last_descendant: EventId,

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::holding::Sweep;
-use super::{BusyTime, for_each_held};
+use super::{BusyTime, for_each_held_in};
 use crate::Family;
 use crate::model::{Event, EventId, Kind, Trace};
 
@@ -65,9 +65,10 @@ pub(super) fn modules(trace: &Trace) -> Modules {
     let calls: Vec<_> =
         trace.events().filter(|&event| class(event).is_some()).map(|call| call.id).collect();
     let mut of_launch = HashMap::default();
-    if !calls.is_empty() {
-        for_each_held(
+    for lane in (0..trace.lanes.len()).filter(|_| !calls.is_empty()) {
+        for_each_held_in(
             trace,
+            lane,
             |event| class(event).is_some(),
             |kind| kind == Kind::Runtime,
             |launch, call| of_launch.extend(call.map(|call| (launch.id, call))),

@@ -35,18 +35,17 @@ impl Trace {
     }
 }
 
-/// Calls `visit` with each event of a `wanted` kind, and the innermost holder on its thread in
+/// Calls `visit` with each event of a `wanted` kind in a lane, and the innermost holder there in
 /// which it starts. Unlike in nesting, only its start counts.
-pub(crate) fn for_each_held<'a>(
+pub(crate) fn for_each_held_in<'a>(
     trace: &'a Trace,
+    lane: usize,
     is_holder: impl Fn(Event<'a>) -> bool,
     wanted: impl Fn(Kind) -> bool,
     mut visit: impl FnMut(Event<'a>, Option<EventId>),
 ) {
-    for lane in 0..trace.lanes.len() {
-        let mut sweep = Sweep::new(trace.lane_events(lane).filter(|&event| is_holder(event)));
-        for event in trace.lane_events(lane).filter(|event| wanted(event.kind())) {
-            visit(event, sweep.innermost(event.ts(), event.ts().saturating_add(1)));
-        }
+    let mut sweep = Sweep::new(trace.lane_events(lane).filter(|&event| is_holder(event)));
+    for event in trace.lane_events(lane).filter(|event| wanted(event.kind())) {
+        visit(event, sweep.innermost(event.ts(), event.ts().saturating_add(1)));
     }
 }

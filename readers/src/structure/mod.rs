@@ -15,7 +15,7 @@ pub use attribution::{Cause, Modules, module_class, step_number};
 pub(crate) use busy::BusyTime;
 pub use features::{Feature, Features};
 pub use flows::{Flow, Flows};
-pub(crate) use holding::for_each_held;
+pub(crate) use holding::for_each_held_in;
 pub use iterations::{IterationKernel, iteration_kernels};
 pub use recursion::{Member, Nested, group_members, nest_kind};
 

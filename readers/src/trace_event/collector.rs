@@ -21,6 +21,7 @@ pub struct Collector {
     pub saw_time: bool,
     /// Most records lie on the track of the one before.
     last_track: Option<(RawId, RawId, TrackId)>,
+    last_async_track: Option<TrackId>,
 }
 
 impl Collector {
@@ -149,7 +150,11 @@ impl Collector {
             id,
             process: is_local.then_some(pid),
         };
-        self.draft.track(Track { pid, tid, async_lane: Some(lane) })
+        let track = Track { pid, tid, async_lane: Some(lane) };
+        match self.last_async_track {
+            Some(last) if self.draft.tracks[last.index()] == track => last,
+            _ => *self.last_async_track.insert(self.draft.track(track)),
+        }
     }
 
     #[inline(always)]

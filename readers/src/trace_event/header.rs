@@ -58,11 +58,15 @@ impl Header {
     fn device(&self, trace: &Trace) -> Json<'_> {
         let devices: Vec<_> = self.get("deviceProperties").items().collect();
         let Some(&first) = devices.first() else { return Json::default() };
+        let differs = |key| devices.iter().any(|device| device.get(key) != first.get(key));
+        if !["name", "numSms", "totalGlobalMem"].into_iter().any(differs) {
+            return first;
+        }
         let used = trace
             .events_of(Kind::is_device_work)
             .min_by_key(|work| work.ts())
             .and_then(|work| work.device());
-        let all_alike = devices.iter().all(|device| device.get("name") == first.get("name"));
+        let all_alike = !differs("name");
         let found =
             devices.into_iter().find(|device| used.is_some() && device.get("id").integer() == used);
         found.or(all_alike.then_some(first)).unwrap_or_default()

@@ -1,5 +1,7 @@
 //! The part of the text that is in memory.
 
+use std::cell::Cell;
+
 use super::read_ahead::{Block, Guess, ReadAhead};
 use super::run::Separator;
 use crate::DecodeOptions;
@@ -12,6 +14,11 @@ pub const MAX_RECORD_BYTES: usize = 128 << 20;
 
 /// Smaller files are not worth splitting; a folder of them is decoded in parallel anyway.
 const BLOCKS_BEFORE_SPLITTING: u64 = 4;
+
+thread_local! {
+    /// From the last file, so that the next need not clear one.
+    static SPARE_BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct Window<'a> {
     pub text: Text,
@@ -31,6 +38,14 @@ pub struct Window<'a> {
     block: Option<(Block, usize)>,
 }
 
+impl Drop for Window<'_> {
+    fn drop(&mut self) {
+        if self.buffer.capacity() <= 2 * self.options.block_bytes.max(1 << 20) {
+            SPARE_BUFFER.set(std::mem::take(&mut self.buffer));
+        }
+    }
+}
+
 impl<'a> Window<'a> {
     pub fn new(text: Text, options: &'a DecodeOptions) -> Self {
         let base = text.start;
@@ -38,7 +53,7 @@ impl<'a> Window<'a> {
             text,
             drops_args: false,
             options,
-            buffer: Vec::new(),
+            buffer: SPARE_BUFFER.take(),
             filled: 0,
             at: 0,
             base,
