@@ -7,6 +7,8 @@ import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import loopback
@@ -37,6 +39,12 @@ REPORTS = {
 }
 
 
+def made(make: Callable[..., Path], *arguments: object) -> Path:
+    """In another process: the peak memory of this one would count for all that it starts."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(make, *arguments).result()
+
+
 class Benchmarks:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -46,14 +54,14 @@ class Benchmarks:
         self.work: Path = options.work / f"{options.trace.name}-{options.clang.name}"
 
     def gpu(self, mb: int) -> Path:
-        return workloads.gpu_trace(self.options.trace, self.work / f"gpu-{mb}.json", mb)
+        return made(workloads.gpu_trace, self.options.trace, self.work / f"gpu-{mb}.json", mb)
 
     def build(self, mb: int) -> Path:
-        return workloads.build_folder(self.options.clang, self.work / f"build-{mb}", mb)
+        return made(workloads.build_folder, self.options.clang, self.work / f"build-{mb}", mb)
 
     def ranks(self, count: int) -> Path:
         folder = self.work / f"ranks-{count}-{self.mb // 10}"
-        return workloads.ranks(self.options.trace, folder, count, self.mb // 10)
+        return made(workloads.ranks, self.options.trace, folder, count, self.mb // 10)
 
     def jobs(self) -> list[tuple[str, Path, str]]:
         return [("gpu", self.gpu(self.mb), GPU_SQL), ("build", self.build(self.mb), BUILD_SQL)]
@@ -68,7 +76,7 @@ class Benchmarks:
     def peers(self) -> None:
         for name, path, sql in [
             *self.jobs(),
-            ("gzip", workloads.packed(self.gpu(self.mb)), GPU_SQL),
+            ("gzip", made(workloads.packed, self.gpu(self.mb)), GPU_SQL),
         ]:
             commands: dict[str, Command] = {
                 peer: [sys.executable, HERE / "peers.py", peer, path]
@@ -82,7 +90,9 @@ class Benchmarks:
                 commands["ClangBuildAnalyzer"] = [analyzer, "--all", path, self.work / "cba.bin"]
             commands["tracesql"] = self.query(path, sql)
             commands["tracesql, 1 thread"] = self.query(path, sql, "--threads", "1")
-            results = side_by_side(commands, self.runs)
+            # The script frees gigabytes, and in a virtual machine that slows whatever runs next.
+            script = {"orjson": commands.pop("orjson")} if "orjson" in commands else {}
+            results = side_by_side(commands, self.runs) | side_by_side(script, 1)
             report(f"{name}, {workloads.size(path) / 1e6:.0f} MB on disk", results)
             count = results["tracesql"].stdout.splitlines()[1].split(",")[0]
             if "orjson" in results and results["orjson"].stdout.strip() != count:
@@ -122,7 +132,7 @@ class Benchmarks:
 
     def xplane(self) -> None:
         seed = self.options.xplane
-        profile = workloads.xplane(seed, self.work / f"{seed.parent.name}-{seed.name}", 100)
+        profile = made(workloads.xplane, seed, self.work / f"{seed.parent.name}-{seed.name}", 100)
         paths = {"JSON": self.gpu(self.mb), "xplane": profile}
         sql = "SELECT count(*), max(depth) FROM events"
         results = side_by_side({k: self.query(path, sql) for k, path in paths.items()}, self.runs)

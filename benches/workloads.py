@@ -127,11 +127,14 @@ def xplane(seed: Path, out: Path, megabytes: int) -> Path:
 
     def grown(message: bytes, path: list[int], repeats: int) -> bytes:
         parts = list(fields(message))
-        kept = b"".join(whole for number, _, whole in parts if number != path[0])
         inner = [value for number, value, _ in parts if number == path[0]]
         if path == [events]:
-            return kept + b"".join(later(e, repeat) for repeat in range(repeats) for e in inner)
-        return kept + b"".join(nested(path[0], grown(part, path[1:], repeats)) for part in inner)
+            middle = [later(event, repeat) for repeat in range(repeats) for event in inner]
+        else:
+            middle = [nested(path[0], grown(part, path[1:], repeats)) for part in inner]
+        before = [whole for number, _, whole in parts if number < path[0]]
+        after = [whole for number, _, whole in parts if number > path[0]]
+        return b"".join(before + middle + after)
 
     if not out.exists():
         space, path = seed.read_bytes(), [planes, lines, events]

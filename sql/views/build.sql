@@ -129,16 +129,16 @@ GROUP BY build, pattern;
 -- Needs: compilation
 CREATE VIEW instantiation_summary AS
 WITH sums AS (
-  SELECT build, detail, name, pattern, count(*) AS count,
+  SELECT build, detail, name, count(*) AS count,
     count(*) FILTER (WHERE is_first_of_detail) AS unit_count,
     sum(dur) AS inclusive, sum(dur) FILTER (WHERE is_outermost_of_detail) AS outermost,
     sum(own_dur) AS own, max(unit_dur) AS costliest_unit
   FROM _instantiations
-  GROUP BY build, detail, name, pattern
+  GROUP BY build, detail, name
 )
 SELECT build, detail,
   CAST(CASE name WHEN 'InstantiateClass' THEN 'class' ELSE 'function' END AS TEXT) AS entity,
-  pattern, count, unit_count,
+  template_pattern(detail) AS pattern, count, unit_count,
   inclusive / 1e6 AS inclusive_ms, outermost / 1e6 AS outermost_ms, own / 1e6 AS own_ms,
   (outermost - costliest_unit) / 1e6 AS redundant_ms,
   name <> 'InstantiateClass' AND unit_count > 1

@@ -198,12 +198,17 @@ impl Roofs {
                     // For a label that is longer than its roof.
                     distances.push(length - width - CELL);
                 }
-                let is_close_above = |[start, end]: [Point; 2]| {
-                    let gap = (start.0 - from.0) * sin - (start.1 - from.1) * cos;
-                    let is_parallel = (start.1 == end.1) == (angle == 0.0);
-                    is_parallel && (0.5..LINE).contains(&gap)
+                // The distance to the nearest parallel line, above for a `side` of 1.
+                let room = |side: f64| {
+                    let parallel = lines
+                        .iter()
+                        .filter(|(_, [start, end])| (start.1 == end.1) == (angle == 0.0));
+                    let gaps = parallel.map(|(_, [start, _])| {
+                        side * ((start.0 - from.0) * sin - (start.1 - from.1) * cos)
+                    });
+                    gaps.filter(|&gap| gap > 0.5).fold(LINE, f64::min)
                 };
-                let is_crowded = lines.iter().any(|&(_, line)| is_close_above(line));
+                let is_crowded = room(1.0) < room(-1.0);
                 let sides = if is_crowded { [9.0, -9.0] } else { [-9.0, 9.0] };
                 // On a terminal a label interrupts its line.
                 let starts: Vec<_> = (medium.pick(sides, [0.0, -LINE]).iter())

@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use tracesql_readers::structure::{Member, Nested, group_members, nest_kind};
 use tracesql_readers::{EventId, Family, Kind, StrId, Trace};
-use tracesql_udfs::{memoized_template_name, memoized_template_pattern, normalize_path};
+use tracesql_udfs::{
+    memoized_path, memoized_template_name, memoized_template_pattern, normalize_path,
+};
 
 use super::definition::{Define, Needs, OfEvents, Row, Table};
 use super::stacks::Stacks;
@@ -222,6 +224,9 @@ fn instantiations() -> Table {
         .done()
 }
 
+/// Clang itself goes no deeper.
+const MAX_INCLUDE_DEPTH: usize = 200;
+
 struct Includes {
     list: Vec<Nested>,
     headers: Groups<Arc<str>>,
@@ -240,7 +245,7 @@ impl OfEvents for Includes {
 fn includes() -> Table {
     let rows = |_: &Source, trace: &Trace| {
         let list = nest_kind(trace, Kind::Source);
-        let headers = Groups::new(trace, &list, |path| Arc::from(normalize_path(path)));
+        let headers = Groups::new(trace, &list, memoized_path);
         let (mut chains, mut chain_of) = (Stacks::new(), Vec::with_capacity(list.len()));
         for nested in &list {
             chain_of.push(nested.caller.map(|caller| {
@@ -264,7 +269,9 @@ fn includes() -> Table {
                 let file_name = |group: u32| {
                     row.state.headers.keys[group as usize].as_ref()?.rsplit('/').next()
                 };
-                row.state.chains.text(chain, |group| file_name(group).unwrap_or_default())
+                row.state
+                    .chains
+                    .text(chain, MAX_INCLUDE_DEPTH, |group| file_name(group).unwrap_or_default())
             },
         )
         .value("depth", "The number of its ancestors.", |row| {

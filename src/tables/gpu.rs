@@ -11,6 +11,9 @@ pub(super) fn tables() -> Vec<Table> {
     vec![work(), ops(), module_calls(), steps(), iterations()]
 }
 
+/// The op that describes a collective is a few levels above its launch.
+const NEAR_ANCESTORS: usize = 64;
+
 struct Work;
 
 impl OfEvents for Work {
@@ -42,7 +45,7 @@ fn work() -> Table {
         .value("bytes", "`args.bytes`.", |row| row.event().integer_arg("bytes"))
         .of_args()
         .own_text("collective_args", "The `args` that describe its collective: its own, or those of an op around its launch.", |row| {
-            let ops = row.event().op().into_iter().flat_map(|op| std::iter::once(op).chain(op.ancestors()));
+            let ops = row.event().op().into_iter().flat_map(|op| std::iter::once(op).chain(op.ancestors().take(NEAR_ANCESTORS)));
             let mut candidates = std::iter::once(row.event()).chain(ops.filter(|op| op.kind() == Kind::Op));
             candidates.find(|event| ["Collective name", "In msg nelems"].iter().any(|key| event.text_arg(key).is_some()))?.args()
         })

@@ -30,12 +30,12 @@ impl<F: Copy + Eq + std::hash::Hash> Stacks<F> {
     }
 
     /// The frames, outermost first.
-    pub fn text<'a>(&self, stack: u32, name: impl Fn(F) -> &'a str) -> String {
+    pub fn text<'a>(&self, stack: u32, most_frames: usize, name: impl Fn(F) -> &'a str) -> String {
         let (mut names, mut length) = (Vec::new(), 0);
         for stack in std::iter::successors(Some(stack), |&stack| self.links[stack as usize].0) {
             let name = name(self.links[stack as usize].1);
             length += name.len() + SEPARATOR.len();
-            if length > MAX_STACK_BYTES && !names.is_empty() {
+            if length > MAX_STACK_BYTES && !names.is_empty() || names.len() == most_frames {
                 names.push("…");
                 break;
             }
@@ -119,7 +119,9 @@ pub(super) fn table() -> Table {
         "stack",
         "The frames above it.",
         |row| Some(above(row)?.0),
-        |row, stack| walk(row).stacks.text(stack, |frame| row.text(frame).unwrap_or_default()),
+        |row, stack| {
+            walk(row).stacks.text(stack, usize::MAX, |frame| row.text(frame).unwrap_or_default())
+        },
     )
     .text("python_line", "The innermost line of Python among them.", |row| row.text(above(&row)?.1))
     .done()

@@ -1,10 +1,11 @@
 //! The costly text functions behind process-wide caches: the same names recur in every trace of
-//! a build and every step of a run. Together the caches hold at most 48 MB.
+//! a build and every step of a run. Together the caches hold at most 56 MB.
 
 use std::sync::{Arc, LazyLock};
 
 use crate::cache::Cache;
 use crate::models::outline::Outline;
+use crate::models::path::normalize_path;
 use crate::models::{demangle, kernel_name};
 
 const MB: usize = 1_000_000;
@@ -54,6 +55,12 @@ pub fn demangle(symbol: &str) -> Arc<str> {
 pub fn kernel_name(symbol: &str) -> Arc<str> {
     static CACHE: LazyLock<Cache<Arc<str>>> = LazyLock::new(text_cache);
     CACHE.get_or_compute(symbol, || kernel_name::kernel_name(symbol).into())
+}
+
+/// `normalize_path`, for the headers that every unit includes.
+pub fn memoized_path(path: &str) -> Arc<str> {
+    static CACHE: LazyLock<Cache<Arc<str>>> = LazyLock::new(text_cache);
+    CACHE.get_or_compute(path, || normalize_path(path).into())
 }
 
 fn text_cache() -> Cache<Arc<str>> {

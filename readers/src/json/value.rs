@@ -73,12 +73,16 @@ impl<'a> Json<'a> {
     pub fn compact(self) -> Option<String> {
         let (mut compact, mut at) = (Vec::with_capacity(self.0.len()), 0);
         while let Some(&byte) = self.0.get(at) {
-            let end =
-                if byte == b'"' { scan::string(Portable, self.0, at, &mut false)? } else { at + 1 };
-            if !scan::is_space(byte) {
-                compact.extend(&self.0[at..end]);
+            if byte == b'"' {
+                let end = scan::string(Portable, self.0, at, &mut false)?;
+                compact.extend_from_slice(&self.0[at..end]);
+                at = end;
+                continue;
             }
-            at = end;
+            if !scan::is_space(byte) {
+                compact.push(byte);
+            }
+            at += 1;
         }
         String::from_utf8(compact).ok().filter(|_| self.is_known())
     }
@@ -124,7 +128,14 @@ impl<'a> Json<'a> {
 
     /// The first member of that key, as SQL's JSON functions choose it.
     pub fn get(self, key: &str) -> Self {
-        let found = self.members().find(|(name, _)| *name.bytes() == *key.as_bytes());
+        // An escape only makes a key longer, and only such a key is worth unescaping.
+        let is_key = |name: Self| match name.unquoted() {
+            written if written.len() <= key.len() => {
+                written == key.as_bytes() && !key.contains('\\')
+            }
+            written => written.contains(&b'\\') && *name.bytes() == *key.as_bytes(),
+        };
+        let found = self.members().find(|&(name, _)| is_key(name));
         found.map(|(_, value)| value).unwrap_or_default()
     }
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::holding::Sweep;
+use super::launched::busy_within;
 use super::{BusyTime, for_each_held_in};
 use crate::Family;
 use crate::model::{Event, EventId, Kind, Trace};
@@ -118,14 +119,8 @@ pub(super) fn steps_of_work(trace: &Trace) -> Vec<Option<EventId>> {
 
 /// `holders` are in order, and `of_work` gives the innermost one for each piece of work.
 fn causes(trace: &Trace, holders: &[EventId], of_work: &[Option<EventId>]) -> Vec<Cause> {
-    let mut launched = Launched::new(trace);
-    let cause = |&id: &EventId| Cause {
-        id,
-        own_count: 0,
-        own_busy: None,
-        busy: launched.busy_within(trace.event(id)),
-    };
-    let mut causes: Vec<_> = holders.iter().map(cause).collect();
+    let cause = |(&id, busy)| Cause { id, own_count: 0, own_busy: None, busy };
+    let mut causes: Vec<_> = holders.iter().zip(busy_within(trace, holders)).map(cause).collect();
 
     let owned = |(holder, &work): (&Option<EventId>, &EventId)| {
         Some(((*holder)?, trace.event(work).ts(), trace.event(work).dur()))
@@ -142,58 +137,4 @@ fn causes(trace: &Trace, holders: &[EventId], of_work: &[Option<EventId>]) -> Ve
         }
     }
     causes
-}
-
-/// Timed device work in the order of its launches, so that what a host event holds is one stretch.
-struct Launched {
-    /// The lane and the start of each launch.
-    launches: Vec<(u32, i64)>,
-    intervals: Vec<(i64, i64)>,
-    /// Up to each place: the sum of the durations, and how often work started before the last ended.
-    totals: Vec<(i128, u32)>,
-    /// Nested ops often hold the same stretch.
-    last: (std::ops::Range<usize>, i64),
-    /// Holders come in order, so the search for the next starts here.
-    start: usize,
-}
-
-impl Launched {
-    fn new(trace: &Trace) -> Self {
-        let timed = |&work: &EventId| {
-            let (work, launch) = (trace.event(work), trace.event(work).launch()?);
-            Some(((launch.thread().lane, launch.ts()), (work.ts(), work.ts() + work.dur()?)))
-        };
-        let mut work: Vec<_> = trace.work().iter().filter_map(timed).collect();
-        work.sort();
-        let (launches, intervals): (Vec<_>, Vec<_>) = work.into_iter().unzip();
-        let mut totals = vec![(0, 0)];
-        let (mut sum, mut overlaps, mut last_end) = (0, 0, i64::MIN);
-        for &(start, end) in &intervals {
-            (sum, overlaps, last_end) =
-                (sum + i128::from(end - start), overlaps + u32::from(start < last_end), end);
-            totals.push((sum, overlaps));
-        }
-        Self { launches, intervals, totals, last: (0..0, 0), start: 0 }
-    }
-
-    fn busy_within(&mut self, holder: Event<'_>) -> Option<i64> {
-        let lane = holder.thread().lane;
-        self.start += self.launches[self.start..]
-            .iter()
-            .take_while(|&&launch| launch < (lane, holder.ts()))
-            .count();
-        let from_start = &self.launches[self.start..];
-        from_start.first().filter(|&&first| first < (lane, holder.end()))?;
-        let held = self.start
-            ..self.start + from_start.partition_point(|&launch| launch < (lane, holder.end()));
-        if self.totals[held.start + 1].1 == self.totals[held.end].1 {
-            return (self.totals[held.end].0 - self.totals[held.start].0).try_into().ok();
-        }
-        if self.last.0 != held {
-            let mut intervals = self.intervals[held.clone()].to_vec();
-            intervals.sort();
-            self.last = (held, intervals.into_iter().collect::<BusyTime>().total());
-        }
-        Some(self.last.1)
-    }
 }

@@ -7,6 +7,7 @@ pub(crate) mod features;
 mod flows;
 mod holding;
 mod iterations;
+mod launched;
 mod recursion;
 
 use std::sync::OnceLock;
