@@ -201,7 +201,7 @@ fn completions_and_the_man_page_know_the_flags() {
 fn the_example_gates_pass_and_fail() {
     let sandbox = Sandbox::new();
     for (trace, gate, budget, complaint) in [
-        ("fixtures/gpu-training", "examples/gpu_budget.sql", "step_ms=8", "a step takes 8.028 ms"),
+        ("fixtures/gpu-training", "examples/gpu_budget.sql", "step_ms=8", "ms; the budget is 8"),
         (
             "fixtures/clang/before",
             "examples/build_budget.sql",

@@ -184,7 +184,7 @@ impl Roofs {
     pub fn label(&self, scene: &mut Scene, frame: &Frame, placer: &mut Placer) -> Vec<String> {
         let (medium, mut unplaced) = (scene.medium, Vec::new());
         for (index, device) in self.shown().iter().enumerate() {
-            let lines: Vec<_> = device.lines(frame).into_iter().collect();
+            let lines: Vec<_> = device.lines(frame).collect();
             for &(roof, [from, to]) in &lines {
                 let (length, width) =
                     ((to.0 - from.0).hypot(to.1 - from.1), medium.measure(&roof.label));

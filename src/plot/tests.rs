@@ -126,7 +126,8 @@ fn what_is_left_out_is_counted() {
     );
     let remarks = [
         (Kind::Roofline, "4 points left out"),
-        (Kind::Bar, "2 values left out"),
+        // Two rows, each in `dur` and in `tflops_per_s`.
+        (Kind::Bar, "4 values left out"),
         (Kind::Line, "4 points left out"),
         (Kind::Timeline, "3 rows left out"),
         (Kind::Flame, "3 rows left out"),
