@@ -2,6 +2,7 @@
 //! save memory, or on other machines. All here reads plans before DataFusion has optimised them.
 
 mod batches;
+mod interruptible;
 mod leaf;
 mod per_trace;
 
@@ -24,10 +25,11 @@ pub(crate) use per_trace::is_per_trace;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 
-/// DataFusion's own, after ours.
+/// DataFusion's own, between ours.
 pub(crate) fn optimizer_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(batches::InBatches));
+    rules.push(Arc::new(interruptible::InterruptibleJoins));
     rules
 }
 
