@@ -268,3 +268,15 @@ fn the_cluster_flags_say_how_to_get_them() {
         .run(&["--workers", "127.0.0.1:1", "-c", "SELECT 1"])
         .fails(2, &["--features cluster"]);
 }
+
+#[test]
+fn a_trace_that_is_attached_twice_gets_a_hint() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", kernel_trace(1));
+    let hints =
+        |arguments: &[&str]| sandbox.run(arguments).stderr.matches("attached twice").count();
+    assert_eq!(hints(&["a.json", "a.json", "-c", "SELECT 1"]), 1);
+    assert_eq!(hints(&["x=a.json", "y=a.json", "-c", "SELECT 1"]), 0);
+    assert_eq!(hints(&["a.json", "-c", ".attach a.json"]), 1);
+    assert_eq!(hints(&["a.json", "-c", ".detach a.json\n.attach a.json"]), 0);
+}

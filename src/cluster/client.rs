@@ -29,7 +29,7 @@ use super::split::Split;
 use super::task::{Task, TaskCodec};
 use crate::error::Error;
 use crate::session::Engine;
-use crate::sources::{Remote, Source, Store};
+use crate::sources::{Remote, Source, Store, Summary};
 
 /// A worker that does not accept a connection or answer a ping for so long counts as lost.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -120,7 +120,7 @@ impl Cluster {
         for (source, description) in sources.iter().zip(descriptions) {
             if let Some(description) = description {
                 let (info, problems): Description = from_json(description.as_bytes())?;
-                store.learn(source, tracesql_readers::Trace::without_rows(info, problems));
+                store.learn(source, Summary { info, problems });
             }
         }
         Ok(())

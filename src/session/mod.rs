@@ -30,7 +30,7 @@ use tracesql_readers::{DecodeOptions, Dialect, Workers};
 use crate::error::{Error, Result};
 use crate::parts::{reads_twice, scans_of};
 use crate::sources::ceilings::{Choice, ChosenDevice, Roof};
-use crate::sources::{Argument, Attached, Budget, Source, Store, discover};
+use crate::sources::{Argument, Attached, Budget, Store, discover};
 pub(crate) use catalog::BuiltIn;
 use catalog::Public;
 pub(crate) use config::register_functions;
@@ -111,13 +111,7 @@ impl Engine {
 
     pub fn attach(&self, argument: &Argument) -> Result<()> {
         let sources = discover(argument)?;
-        let earlier = self.attached.traces();
-        let earlier: foldhash::HashSet<_> =
-            earlier.iter().map(|source| (Path::new(&source.path), &source.label)).collect();
-        let is_again = |source: &&Source| {
-            source.format().is_some() && earlier.contains(&(Path::new(&source.path), &source.label))
-        };
-        if let Some(source) = sources.iter().find(is_again) {
+        if let Some(source) = sources.iter().find(|source| self.attached.contains(source)) {
             self.store.notify(
                 None,
                 format!("hint: {} is attached twice, and counts twice in sums", source.path),
@@ -127,6 +121,7 @@ impl Engine {
             source.files().iter().for_each(|file| self.store.inputs.add(file));
         }
         self.attached.add(sources);
+        self.store.set_file_count(self.attached.file_count());
         Ok(())
     }
 

@@ -113,6 +113,7 @@ fn detach(shell: &mut Shell, trace: &str) -> Result<()> {
         return Err(Error::new(format!("no attached trace is {trace}"))
             .advise("SELECT trace_id, label, path FROM traces lists them"));
     }
+    shell.engine.store.set_file_count(shell.engine.attached.file_count());
     shell.engine.store.sweep();
     tell(&format!("detached {}", counted(count, "trace")));
     Ok(())

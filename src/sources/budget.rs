@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
+/// What an attached file costs without its rows: its paths, its summary and its place in plans.
+const BYTES_PER_FILE: usize = 2_000;
+
 /// Bytes for each use. A tenth of the limit is left for the list of files and the caches of names.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -28,6 +31,11 @@ impl Budget {
             in_flight: limit / 100 * 35,
             operators: limit / 100 * 30,
         }
+    }
+
+    /// The cache's share, less what a list of so many files needs beyond its tenth.
+    pub fn cache_beside(&self, file_count: usize) -> usize {
+        self.cache.saturating_sub((file_count * BYTES_PER_FILE).saturating_sub(self.limit / 10))
     }
 }
 
@@ -62,6 +70,13 @@ fn cgroup_limit(mount: &Path, membership: &str) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_list_of_files_takes_from_the_cache() {
+        let budget = Budget::new(Some(400_000_000));
+        let shares = [0, 20_000, 45_000, 1_000_000].map(|files| budget.cache_beside(files));
+        assert_eq!(shares, [100_000_000, 100_000_000, 50_000_000, 0]);
+    }
 
     #[test]
     fn the_limit_of_an_outer_group_counts() {

@@ -68,6 +68,7 @@ pub(super) struct Cache {
     pub budget: Budget,
     /// The decodes that are running.
     pub decoding: AtomicUsize,
+    pub file_count: AtomicUsize,
     /// Held while a batch of traces is loaded.
     pub turn: tokio::sync::Mutex<()>,
     cached_bytes: Arc<AtomicUsize>,
@@ -81,6 +82,7 @@ impl Cache {
         Self {
             budget,
             decoding: AtomicUsize::new(0),
+            file_count: AtomicUsize::new(0),
             turn: tokio::sync::Mutex::default(),
             cached_bytes: Arc::default(),
             entries: Mutex::default(),
@@ -93,9 +95,13 @@ impl Cache {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn capacity(&self) -> usize {
+        self.budget.cache_beside(self.file_count.load(Relaxed))
+    }
+
     pub fn fits(&self, bytes: usize) -> bool {
         self.cached_bytes.load(Relaxed) + self.shared_strings.heap_bytes() + bytes
-            <= self.budget.cache
+            <= self.capacity()
     }
 
     pub fn sweep(&self) {

@@ -10,11 +10,11 @@ mod sharing;
 mod store;
 mod workloads;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use tracesql_readers::structure::Features;
-use tracesql_readers::{Format, Input, Problem, Stamp, Trace};
+use tracesql_readers::{Format, Input, Problem, Stamp, TraceInfo};
 
 pub(crate) use budget::Budget;
 pub(crate) use cache::Decoded;
@@ -35,6 +35,13 @@ pub(crate) enum Content {
     PassedOver(Problem),
 }
 
+/// What stays known of a trace when its rows are gone.
+#[derive(Debug)]
+pub(crate) struct Summary {
+    pub info: TraceInfo,
+    pub problems: Vec<Problem>,
+}
+
 /// One file, as it was attached.
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -49,8 +56,8 @@ pub(crate) struct Source {
     pub file_bytes: u64,
     expected_memory: u64,
     slot: Arc<tokio::sync::Mutex<cache::Slot>>,
-    /// From the first decode: the trace without its rows.
-    summary: Arc<OnceLock<Arc<Trace>>>,
+    /// From the first decode.
+    summary: Arc<OnceLock<Summary>>,
     /// The version of the file that its rows come from.
     version: OnceLock<Stamp>,
 }
@@ -73,8 +80,12 @@ impl Source {
     }
 
     /// `None` until it has been decoded.
-    pub fn summary(&self) -> Option<&Arc<Trace>> {
+    pub fn summary(&self) -> Option<&Summary> {
         self.summary.get()
+    }
+
+    fn path_and_label(&self) -> (PathBuf, Option<String>) {
+        (PathBuf::from(&self.path), self.label.clone())
     }
 
     /// The same file, to be read afresh.
@@ -102,6 +113,8 @@ pub(crate) struct Attached(RwLock<List>);
 #[derive(Debug, Default)]
 struct List {
     sources: Vec<Arc<Source>>,
+    /// Of the traces. A shell's glob can give 50,000 arguments, too many to search the list for each.
+    paths_and_labels: foldhash::HashSet<(PathBuf, Option<String>)>,
     /// Numbers are not used again, so the ids of the other traces outlive a `.detach`.
     next_trace_id: i64,
 }
@@ -114,9 +127,20 @@ impl Attached {
             if source.format().is_some() {
                 source.trace_id = Some(list.next_trace_id);
                 list.next_trace_id += 1;
+                list.paths_and_labels.insert(source.path_and_label());
             }
             list.sources.push(Arc::new(source));
         }
+    }
+
+    /// Whether that trace is attached under the same label.
+    pub fn contains(&self, source: &Source) -> bool {
+        let list = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        list.paths_and_labels.contains(&source.path_and_label())
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).sources.len()
     }
 
     /// With the files that were passed over.
@@ -141,11 +165,11 @@ impl Attached {
                     || Path::new(&source.path).starts_with(which)
             }
         };
-        self.0
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .sources
-            .retain(|source| !is_meant(source));
+        let mut list = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        list.sources.retain(|source| !is_meant(source));
+        let traces = list.sources.iter().filter(|source| source.trace_id.is_some());
+        list.paths_and_labels = traces.map(|source| source.path_and_label()).collect();
+        drop(list);
         before - self.traces().len()
     }
 

@@ -11,7 +11,7 @@ use tracesql_readers::{Code, DecodeOptions, Problem, ReadError, Severity, Trace}
 
 use super::cache::{Cache, Decoded};
 use super::ceilings::Ceilings;
-use super::{Budget, Content, Inputs, Source};
+use super::{Budget, Content, Inputs, Source, Summary};
 use crate::error::{Error, Result};
 
 /// A smaller file is decoded by the task that scans it, which saves two changes of thread.
@@ -96,11 +96,16 @@ impl Store {
     }
 
     pub fn budget(&self) -> Budget {
-        self.cache.budget
+        Budget { cache: self.cache.capacity(), ..self.cache.budget }
     }
 
     pub fn fits_cache(&self, bytes: usize) -> bool {
         self.cache.fits(bytes)
+    }
+
+    /// A long list of files takes memory from the cache.
+    pub fn set_file_count(&self, count: usize) {
+        self.cache.file_count.store(count, Relaxed);
     }
 
     /// Frees what only detached traces used.
@@ -126,7 +131,9 @@ impl Store {
                 .await?;
         }
         match source.summary() {
-            Some(summary) => Ok(Decoded::free(Arc::clone(summary))),
+            Some(Summary { info, problems }) => {
+                Ok(Decoded::free(Arc::new(Trace::without_rows(info.clone(), problems.clone()))))
+            }
             None => Ok(self.load(source).await?),
         }
     }
@@ -201,14 +208,14 @@ impl Store {
                 .advise("without --strict this is only a warning"));
         }
         source.version.get_or_init(|| stamp);
-        self.learn(source, Trace::without_rows(trace.info.clone(), trace.problems.clone()));
+        self.learn(source, Summary { info: trace.info.clone(), problems: trace.problems.clone() });
         Ok(trace)
     }
 
     /// Keeps the first summary of a file, and tells of its problems.
-    pub fn learn(&self, source: &Source, summary: Trace) {
-        let summary = Arc::new(summary);
-        if source.summary.set(Arc::clone(&summary)).is_ok() && self.announces_problems {
+    pub fn learn(&self, source: &Source, summary: Summary) {
+        let is_first = source.summary.set(summary).is_ok();
+        if let Some(summary) = source.summary().filter(|_| is_first && self.announces_problems) {
             self.announce(source, &summary.problems);
         }
     }
