@@ -5,11 +5,11 @@ use std::sync::Arc;
 use datafusion::error::Result;
 use datafusion::execution::FunctionRegistry;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::macros::MacroFactory;
+use super::pool::EarlySpillPool;
 use crate::sources::{Attached, Store};
 use crate::tables::TableFunction;
 
@@ -28,9 +28,8 @@ pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionCo
     execution.sort_spill_reservation_bytes =
         execution.sort_spill_reservation_bytes.min(operator_bytes / 32 / threads);
 
-    // The fair pool gives each of a view's dozens of steps an equal share, too small for any.
     let runtime = RuntimeEnvBuilder::new()
-        .with_memory_pool(Arc::new(GreedyMemoryPool::new(operator_bytes)))
+        .with_memory_pool(Arc::new(EarlySpillPool::new(operator_bytes, threads)))
         .build_arc()?;
     let state = SessionStateBuilder::new()
         .with_config(config)

@@ -12,6 +12,7 @@ pub(crate) mod library;
 mod macros;
 mod names;
 pub(crate) mod needs;
+mod pool;
 mod rewrite;
 mod statement;
 
