@@ -104,7 +104,11 @@ pub(super) fn expanded(text: &str) -> std::path::PathBuf {
 
 fn attach(shell: &mut Shell, trace: &str) -> Result<()> {
     let argument = Argument::parse(&expanded(trace));
-    shell.engine.attach(&Argument { path: expanded(&argument.path.to_string_lossy()), ..argument })
+    shell
+        .engine
+        .attach(&Argument { path: expanded(&argument.path.to_string_lossy()), ..argument })?;
+    shell.tell_notices();
+    Ok(())
 }
 
 fn detach(shell: &mut Shell, trace: &str) -> Result<()> {
