@@ -24,12 +24,12 @@ use tonic::transport::{Channel, Endpoint};
 use url::Url;
 
 use super::access::Token;
-use super::request::{Description, Failure, Job, Request, description_schema, from_json, to_json};
+use super::request::{Failure, Job, Request, description_schema, from_json, to_json};
 use super::split::Split;
 use super::task::{Task, TaskCodec};
 use crate::error::Error;
 use crate::session::Engine;
-use crate::sources::{Remote, Source, Store, Summary};
+use crate::sources::{Remote, Source, Store};
 
 /// A worker that does not accept a connection or answer a ping for so long counts as lost.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -119,8 +119,7 @@ impl Cluster {
         let descriptions = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>());
         for (source, description) in sources.iter().zip(descriptions) {
             if let Some(description) = description {
-                let (info, problems): Description = from_json(description.as_bytes())?;
-                store.learn(source, Summary { info, problems });
+                store.learn(source, from_json(description.as_bytes())?);
             }
         }
         Ok(())

@@ -6,7 +6,6 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::error::{DataFusionError, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tracesql_readers::{Problem, TraceInfo};
 
 use crate::sources::{Reading, SharedFile};
 
@@ -21,11 +20,9 @@ pub(super) struct Request {
 pub(super) enum Job {
     /// A physical plan as protobuf, not yet optimised: the worker knows its own cores.
     Run(Vec<u8>),
-    /// A row for each file: its [`Description`], or NULL if it is not decoded.
+    /// A row for each file: its `Summary` as JSON, or NULL if it is not decoded.
     Describe { may_decode: bool },
 }
-
-pub(super) type Description = (TraceInfo, Vec<Problem>);
 
 pub(super) fn description_schema() -> SchemaRef {
     Arc::new(Schema::new(vec![Field::new("description", DataType::Utf8, true)]))

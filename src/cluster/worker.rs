@@ -182,7 +182,7 @@ impl Service {
                 if may_decode {
                     store.summary(&source, &[]).await?;
                 }
-                source.summary().map(|known| to_json(&(&known.info, &known.problems))).transpose()
+                source.summary().map(to_json).transpose()
             });
             async { task.await.map_err(|error| exec_datafusion_err!("{error}"))? }
         };

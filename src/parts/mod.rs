@@ -1,5 +1,5 @@
 //! The parts of a query that work on each trace alone. They can run on a few traces at a time, to
-//! save memory, or on other machines. All here reads plans before DataFusion has optimised them.
+//! save memory, or on other machines. They are found before DataFusion has optimised the plan.
 
 mod batches;
 mod interruptible;

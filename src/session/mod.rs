@@ -126,6 +126,14 @@ impl Engine {
         Ok(())
     }
 
+    /// Returns how many traces `which` meant.
+    pub fn detach(&self, which: &str) -> usize {
+        let count = self.attached.remove(which);
+        self.store.set_file_count(self.attached.file_count());
+        self.store.sweep();
+        count
+    }
+
     /// Plans one statement and starts it. With `is_last`, no other will follow.
     pub async fn start(&self, sql: &str, is_last: bool) -> Result<Started> {
         let (mut statement, copy_to) =

@@ -112,13 +112,11 @@ fn attach(shell: &mut Shell, trace: &str) -> Result<()> {
 }
 
 fn detach(shell: &mut Shell, trace: &str) -> Result<()> {
-    let count = shell.engine.attached.remove(&expanded(trace).to_string_lossy());
+    let count = shell.engine.detach(&expanded(trace).to_string_lossy());
     if count == 0 {
         return Err(Error::new(format!("no attached trace is {trace}"))
             .advise("SELECT trace_id, label, path FROM traces lists them"));
     }
-    shell.engine.store.set_file_count(shell.engine.attached.file_count());
-    shell.engine.store.sweep();
     tell(&format!("detached {}", counted(count, "trace")));
     Ok(())
 }

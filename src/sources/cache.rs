@@ -19,13 +19,13 @@ const PERMIT_BYTES: usize = 1 << 10;
 /// A decoded trace, which counts against the budget for as long as it lives.
 #[derive(Debug)]
 pub(crate) struct Decoded {
-    trace: Arc<Trace>,
+    trace: Trace,
     _charge: Charge,
 }
 
 impl Decoded {
     /// For a trace without rows.
-    pub(super) fn free(trace: Arc<Trace>) -> Arc<Self> {
+    pub(super) fn free(trace: Trace) -> Arc<Self> {
         Arc::new(Self { trace, _charge: Charge::None })
     }
 }
@@ -154,7 +154,7 @@ impl Cache {
         } else {
             Charge::InFlight { _permit: permit }
         };
-        let decoded = Arc::new(Decoded { trace: Arc::new(trace), _charge: charge });
+        let decoded = Arc::new(Decoded { trace, _charge: charge });
         slot.live = Arc::downgrade(&decoded);
         if is_kept {
             slot.cached = Arc::new(Mutex::new(Some(Arc::clone(&decoded))));

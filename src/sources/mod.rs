@@ -36,7 +36,7 @@ pub(crate) enum Content {
 }
 
 /// What stays known of a trace when its rows are gone.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Summary {
     pub info: TraceInfo,
     pub problems: Vec<Problem>,

@@ -115,7 +115,7 @@ impl Store {
 
     /// A trace with no rows, and nothing known of it.
     pub fn nothing() -> Arc<Decoded> {
-        Decoded::free(Arc::default())
+        Decoded::free(Trace::default())
     }
 
     /// A trace of which only `info` and `problems` are sure to be filled. `among` are the files
@@ -132,7 +132,7 @@ impl Store {
         }
         match source.summary() {
             Some(Summary { info, problems }) => {
-                Ok(Decoded::free(Arc::new(Trace::without_rows(info.clone(), problems.clone()))))
+                Ok(Decoded::free(Trace::without_rows(info.clone(), problems.clone())))
             }
             None => Ok(self.load(source).await?),
         }
