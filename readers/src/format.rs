@@ -26,20 +26,32 @@ pub struct TraceFormat {
     pub(crate) is_tried_first: bool,
     /// A costlier test, for a file that the user named and that no format has recognised.
     pub(crate) recognize_named: Option<RecognizeFn>,
-    /// Set if a trace of this format is a folder of files.
-    pub(crate) folder: Option<FolderLayout>,
+    /// Lists the trace that a file belongs to, if that is made of several.
+    pub(crate) files_around: fn(&Path) -> Option<TraceFiles>,
+    /// Whether a file makes the whole folder that it lies in a trace.
+    pub(crate) marks_folder: Option<fn(&Path) -> bool>,
+    pub(crate) run_form: Option<RunForm>,
     pub(crate) copies: Option<Copies>,
     /// Whether a folder holds files of this format that are not the user's traces.
     pub(crate) ignores_folder: fn(&Path) -> bool,
 }
 
-/// How the files of a trace that is a folder are found.
+/// One of the forms in which a profiler writes the same run, under names that differ only in their
+/// endings.
 #[derive(Debug)]
-pub(crate) struct FolderLayout {
-    /// Whether a file makes the folder that it lies in a trace.
-    pub is_marked_by: fn(&Path) -> bool,
-    /// Lists the trace that such a file belongs to.
-    pub around: fn(&Path) -> io::Result<TraceFolder>,
+pub(crate) struct RunForm {
+    /// A search keeps the form of the lowest rank.
+    pub rank: u8,
+    pub endings: &'static [&'static str],
+}
+
+impl RunForm {
+    /// `path` without its ending, and without `.gz` or `.zst` after that.
+    pub fn prefix_of<'a>(&self, path: &'a Path) -> Option<&'a str> {
+        let path = path.to_str()?;
+        let plain = path.strip_suffix(".gz").or(path.strip_suffix(".zst")).unwrap_or(path);
+        self.endings.iter().find_map(|ending| plain.strip_suffix(ending))
+    }
 }
 
 /// The files that repeat a trace of this format, and that a search therefore leaves out.
@@ -53,10 +65,11 @@ pub(crate) struct Copies {
     pub same_folder: &'static [&'static str],
 }
 
-/// A trace that is a folder.
+/// A trace that is made of several files.
 #[derive(Debug)]
-pub struct TraceFolder {
-    pub folder: PathBuf,
+pub struct TraceFiles {
+    /// Set if the trace is the whole folder, and goes by its name.
+    pub folder: Option<PathBuf>,
     /// The file to decode; the reader finds the others beside it.
     pub main_file: PathBuf,
     /// Every file that a decode reads, `main_file` included.
@@ -78,22 +91,30 @@ impl TraceFormat {
             read,
             is_tried_first: false,
             recognize_named: None,
-            folder: None,
+            files_around: |_| None,
+            marks_folder: None,
+            run_form: None,
             copies: None,
             ignores_folder: |_| false,
         }
     }
 
-    /// The trace that the file at `path` is part of; `None` if this format's traces are single
-    /// files, or if the folder cannot be listed.
-    pub fn folder_of(&self, path: &Path) -> Option<TraceFolder> {
-        (self.folder.as_ref()?.around)(path).ok()
+    /// The trace that a file is part of; `None` if the file is a trace by itself, or if its folder
+    /// cannot be listed.
+    pub fn files_of(&self, input: &Input) -> Option<TraceFiles> {
+        input.is_file().then(|| (self.files_around)(input.path()))?
+    }
+
+    /// What the paths of all forms of this file's run start with, and the rank of this form.
+    pub fn run_of<'a>(&self, path: &'a Path) -> Option<(&'a str, u8)> {
+        let form = self.run_form.as_ref()?;
+        Some((form.prefix_of(path)?, form.rank))
     }
 
     /// Changes when any file of the trace changes, comes or goes.
     pub fn stamp(&self, input: &Input) -> io::Result<Stamp> {
         let mut stamp = input.stamp()?;
-        if let Some(TraceFolder { files, .. }) = self.folder_of(input.path()) {
+        if let Some(TraceFiles { files, .. }) = self.files_of(input) {
             let stamps =
                 files.iter().map(|path| Ok((path.file_name(), Input::file(path).stamp()?)));
             let stamps: Vec<_> = stamps.collect::<io::Result<_>>()?;

@@ -33,7 +33,7 @@ pub mod formats;
 mod testing;
 
 pub use dialect::{Dialect, DialectError, kernel_category};
-pub use format::{TraceFolder, TraceFormat};
+pub use format::{TraceFiles, TraceFormat};
 pub use formats::{
     format_named, formats, identify, identify_named, is_ignored_folder, looks_like_torch,
     select_files,
@@ -43,8 +43,8 @@ pub use input::{
     read_stream_text,
 };
 pub use model::{
-    Counter, Derive, Event, EventId, Extension, Family, Feature, Features, Kind, Label,
-    SharedStrings, StrId, Trace, TraceInfo,
+    Counter, CounterValue, Derive, Dispatch, Dispatches, Event, EventId, Extension, Family,
+    Feature, Features, Kind, Label, SharedStrings, StrId, Trace, TraceInfo,
 };
 pub use options::{DecodeOptions, DecodePool};
 pub use problem::{Code, Problem, ReadError, Severity};

@@ -53,6 +53,13 @@ pub struct DecodeOptions {
     pub careful_only: bool,
 }
 
+impl DecodeOptions {
+    /// Whether neither the query nor a rule of the user's will look at `args`.
+    pub(crate) fn may_drop_args(&self) -> bool {
+        !self.needs_args && self.dialects.is_empty()
+    }
+}
+
 impl Default for DecodeOptions {
     fn default() -> Self {
         Self {

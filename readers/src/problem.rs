@@ -58,6 +58,12 @@ codes! {
     DanglingFlow "dangling_flow" Note "a flow record has no partner, or no event to bind to",
     UnsupportedPhase "unsupported_phase" Note "records of a phase that has no table are ignored",
     UnmodelledGemm "unmodelled_gemm" Note "a run of a ragged or scaled dot, a fusion of several dots or an unknown library GEMM has no row in gemms",
+    SameRun "same_run" Note "the file repeats a run of rocprofv3 that is attached in another form",
+    UnreadData "unread_data" Hint "the file holds data of a sort that has no table, which is not read",
+    NoAgentInfo "no_agent_info" Hint "the run has no agent_info.csv, so the GPU has no name or peaks, and `device` counts CPUs too; copy that file beside the others",
+    MissingMetrics "missing_metrics" Hint "a launch lacks the metrics for its time, FLOPs or bytes, so it is not on the roofline; record with `ncu --set full`",
+    NoHistory "no_history" Hint "the snapshot has no history, so it shows only the memory in use at the dump; call torch.cuda.memory._record_memory_history() before the work",
+    NoTimestamps "no_timestamps" Hint "the snapshot's entries have no times, so an event's ts is its place in the history; record with a later PyTorch",
     NoHlo "no_hlo" Hint "the file lacks the HLO of instructions that ran, so their shapes and FLOPs are unknown; JAX keeps it in the .xplane.pb, not in the JSON beside it",
     CommandBuffer "command_buffer" Hint "a kernel replayed from a command buffer cannot be tied to its instruction; record with XLA_FLAGS=--xla_gpu_enable_command_buffer=",
     ProfilerMessage "profiler_message" Hint "the profiler left an error or a warning in the file",
@@ -67,6 +73,7 @@ codes! {
     OverlongWork "overlong_work" Hint "device work lasts while 10 or more later pieces of its stream start and end, so its end was probably recorded late, and busy times are too high",
     MissingWork "missing_work" Hint "a kernel launch has no kernel, so the profiler probably dropped it, and the device seems more idle than it was",
     UnmergedLog "unmerged_log" Warning "rows that are still in the write-ahead log are not read; run PRAGMA wal_checkpoint on the database",
+    LostPackets "lost_packets" Warning "the recording lost packets, and events that depend on them are skipped; record with a larger buffer",
     Truncated "truncated" Warning "the file ends early and its whole records are kept; copy or record it again for the rest",
     TrailingData "trailing_data" Warning "data after the end of the trace is not read; split the file if it holds several traces",
     BadString "bad_string" Warning "a string with a raw control character, an invalid escape or broken Unicode was repaired",
@@ -95,6 +102,8 @@ codes! {
     BadGzip "bad_gzip" Error "the compressed data is damaged, so any byte may be wrong; copy the file again",
     BadCsv "bad_csv" Error "a table lacks a column or has a damaged row",
     BadDatabase "bad_database" Error "the SQLite database is cut or damaged; copy or export it again",
+    BadPickle "bad_pickle" Error "the pickle is cut or damaged, and without all of it the totals would be wrong; copy or dump it again",
+    UnsupportedVersion "unsupported_version" Error "the file is of a version that tracesql does not read",
     NoEvents "no_events" Error "no record has a usable time",
     TooLarge "too_large" Error "the file is past a limit on size",
     Changed "changed" Error "the file changed while it was in use; run the query again once it is complete (.reload in the shell)",
@@ -163,6 +172,13 @@ impl Problems {
             }
             Err(at) => self.0.insert(at, problem),
         }
+    }
+
+    /// Reports with a message of the reader's own, which is made only for the first of its code.
+    #[cold]
+    pub fn explain(&mut self, code: Code, offset: Option<u64>, message: impl fmt::Display) {
+        let message = self.find(code).map_or_else(|| message.to_string(), |_| String::new());
+        self.add(Problem::saying(code, offset, message));
     }
 
     pub fn extend(&mut self, problems: impl IntoIterator<Item = Problem>) {

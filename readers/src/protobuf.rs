@@ -25,8 +25,38 @@ pub(crate) type Parsed<T> = Result<T, Malformed>;
 pub(crate) enum Value<'a> {
     Varint(u64),
     Fixed64(u64),
-    Fixed32,
+    Fixed32(u32),
     Bytes(&'a [u8]),
+}
+
+impl Value<'_> {
+    /// Adds the numbers of a repeated field, packed or not.
+    #[inline]
+    pub fn varints(self, numbers: &mut Vec<u64>) -> Parsed<()> {
+        match self {
+            Self::Varint(number) => numbers.push(number),
+            Self::Bytes(packed) => {
+                let mut packed = Fields(packed);
+                while !packed.0.is_empty() {
+                    numbers.push(packed.varint()?);
+                }
+            }
+            _ => return Err(Malformed::Invalid),
+        }
+        Ok(())
+    }
+
+    /// As [`Self::varints`], for numbers of 8 bytes.
+    pub fn fixed64s(self, numbers: &mut Vec<u64>) -> Parsed<()> {
+        match self {
+            Self::Fixed64(number) => numbers.push(number),
+            Self::Bytes(packed) if packed.len().is_multiple_of(8) => {
+                numbers.extend(packed.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+            }
+            _ => return Err(Malformed::Invalid),
+        }
+        Ok(())
+    }
 }
 
 /// The fields that are yet to be read, with their numbers. An error is the last item.
@@ -63,10 +93,31 @@ impl<'a> Fields<'a> {
                 let length = usize::try_from(self.varint()?).unwrap_or(usize::MAX);
                 Value::Bytes(self.0.split_off(..length).ok_or(Malformed::Cut)?)
             }
-            5 => self.fixed::<4>().map(|_| Value::Fixed32)?,
+            5 => Value::Fixed32(u32::from_le_bytes(self.fixed()?)),
             _ => return Err(Malformed::Invalid),
         };
         Ok((key >> 3, value))
+    }
+
+    /// Fields 1 to `N`, where they are integers.
+    pub fn integers<const N: usize>(self) -> Parsed<[Option<u64>; N]> {
+        let mut values = [None; N];
+        for field in self {
+            if let (number, Value::Varint(value)) = field?
+                && number <= N as u64
+            {
+                values[number as usize - 1] = Some(value);
+            }
+        }
+        Ok(values)
+    }
+
+    /// The first text or message with that field number.
+    pub fn first_bytes(self, wanted: u64) -> Option<&'a [u8]> {
+        self.flatten().find_map(|field| match field {
+            (number, Value::Bytes(bytes)) if number == wanted => Some(bytes),
+            _ => None,
+        })
     }
 
     /// The fields of field 1, as far as these bytes go, if that field comes first and is a message.
@@ -91,17 +142,6 @@ pub(crate) fn text(field: &[u8]) -> Option<Cow<'_, str>> {
     (!field.is_empty()).then(|| String::from_utf8_lossy(field))
 }
 
-/// Whether a file opens with a packet of a Perfetto trace, which has a time or a sequence number.
-pub(crate) fn opens_like_perfetto(head: &[u8]) -> bool {
-    let is_packet = |packet: Fields<'_>| {
-        packet.clone().all(|field| field != Err(Malformed::Invalid))
-            && packet.flatten().any(|field| matches!(field, (8 | 10, Value::Varint(_))))
-    };
-    // Text can start with a line break too, and its letters can pass for fields.
-    let is_binary = head.iter().any(|byte| *byte < b'\t');
-    is_binary && Fields(head).start_of_first_message().is_some_and(is_packet)
-}
-
 /// Writes a message for a test.
 #[cfg(test)]
 #[derive(Clone, Default)]
@@ -117,6 +157,12 @@ impl Proto {
 
     pub fn integers(self, number: u64, values: &[u64]) -> Self {
         values.iter().fold(self, |proto, &value| proto.integer(number, value))
+    }
+
+    pub fn double(mut self, number: u64, value: f64) -> Self {
+        prost::encoding::encode_varint(number << 3 | 1, &mut self.0);
+        self.0.extend(value.to_le_bytes());
+        self
     }
 
     pub fn bytes(mut self, number: u64, bytes: impl AsRef<[u8]>) -> Self {

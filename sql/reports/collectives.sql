@@ -7,7 +7,8 @@
 SELECT label, g.trace_id, g.device, round(exposed_comm_ms, 3) AS exposed_ms,
   round(total_comm_ms - exposed_comm_ms, 3) AS hidden_ms
 FROM gpu_timeline g JOIN traces t ON t.trace_id = g.trace_id
-WHERE total_comm_ms > 0
+-- Nsight Compute records no start times.
+WHERE total_comm_ms > 0 AND format NOT LIKE 'ncu-%'
 ORDER BY exposed_ms DESC, g.trace_id, g.device
 LIMIT $top;
 

@@ -11,7 +11,19 @@ SELECT label, g.trace_id, g.device, round(computation_ms, 3) AS computation_ms,
   round(exposed_comm_ms, 3) AS exposed_comm_ms, round(exposed_memcpy_ms, 3) AS exposed_memcpy_ms,
   round(idle_ms, 3) AS idle_ms
 FROM shares g JOIN traces t ON t.trace_id = g.trace_id
+-- Nsight Compute records no start times.
+WHERE format NOT LIKE 'ncu-%'
 ORDER BY share, g.trace_id, g.device
+LIMIT $top;
+
+-- Launches as Nsight Compute measured them, the longest kernels first
+-- Needs: kernel_metrics
+SELECT label, count(*) AS count, round(sum(dur) / 1e3, 1) AS total_us, round(avg(compute_pct), 1) AS compute_pct,
+  round(avg(memory_pct), 1) AS memory_pct, round(avg(occupancy_pct), 1) AS occupancy_pct,
+  round(avg(max_occupancy_pct), 1) AS max_occupancy_pct, max(registers) AS registers, kernel_label(m.name) AS kernel
+FROM kernel_metrics m JOIN traces t ON t.trace_id = m.trace_id
+GROUP BY m.trace_id, label, m.name
+ORDER BY sum(dur) DESC, min(id)
 LIMIT $top;
 
 -- Device time by category, over all traces
@@ -78,13 +90,14 @@ LIMIT $top;
 
 -- Why streams wait, those with the most gaps first
 -- Needs: device_work
-SELECT trace_id, device, stream, count(*) AS gap_count, round(sum(dur) / 1e6, 3) AS total_ms,
+SELECT g.trace_id, g.device, stream, count(*) AS gap_count, round(sum(dur) / 1e6, 3) AS total_ms,
   round(sum(dur) FILTER (WHERE cause = 'host_wait') / 1e6, 3) AS host_wait_ms,
   round(sum(dur) FILTER (WHERE cause = 'kernel_wait') / 1e6, 3) AS kernel_wait_ms,
   round(sum(dur) FILTER (WHERE cause = 'other') / 1e6, 3) AS other_ms, round(max(dur) / 1e6, 3) AS longest_ms
-FROM idle_gaps
-GROUP BY trace_id, device, stream
-ORDER BY gap_count DESC, total_ms DESC, trace_id, device, stream
+FROM idle_gaps g JOIN traces t ON t.trace_id = g.trace_id
+WHERE format NOT LIKE 'ncu-%'
+GROUP BY g.trace_id, g.device, stream
+ORDER BY gap_count DESC, total_ms DESC, g.trace_id, g.device, stream
 LIMIT $top;
 
 -- Launch calls: their time on the host, and the work that they start

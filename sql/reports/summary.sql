@@ -27,7 +27,19 @@ SELECT label, g.trace_id, g.device, round(total_ms, 3) AS total_ms,
   round(100 * exposed_memcpy_ms / nullif(total_ms, 0), 1) AS exposed_memcpy_pct,
   round(100 * idle_ms / nullif(total_ms, 0), 1) AS idle_pct
 FROM gpu_timeline g JOIN traces t ON t.trace_id = g.trace_id
+-- Nsight Compute records no start times.
+WHERE format NOT LIKE 'ncu-%'
 ORDER BY computation_pct, g.trace_id, g.device
+LIMIT $top;
+
+-- Launches as Nsight Compute measured them, the longest kernels first
+-- Needs: kernel_metrics
+SELECT label, count(*) AS count, round(sum(dur) / 1e3, 1) AS total_us, round(avg(compute_pct), 1) AS compute_pct,
+  round(avg(memory_pct), 1) AS memory_pct, round(avg(occupancy_pct), 1) AS occupancy_pct,
+  round(avg(max_occupancy_pct), 1) AS max_occupancy_pct, max(registers) AS registers, kernel_label(m.name) AS kernel
+FROM kernel_metrics m JOIN traces t ON t.trace_id = m.trace_id
+GROUP BY m.trace_id, label, m.name
+ORDER BY sum(dur) DESC, min(id)
 LIMIT $top;
 
 -- Steps of the serving engine by phase, over all traces
@@ -83,6 +95,21 @@ GROUP BY name, series
 ORDER BY sample_count DESC, name, series
 LIMIT $top;
 
+-- Peaks of memory, the highest first
+-- Needs: memory_blocks
+SELECT label, p.trace_id, p.device, round(peak_bytes / 1e6, 3) AS peak_mb, block_count AS blocks,
+  round(start_bytes / 1e6, 3) AS start_mb, round(end_bytes / 1e6, 3) AS end_mb
+FROM memory_peaks p JOIN traces t ON t.trace_id = p.trace_id
+ORDER BY peak_bytes DESC, p.trace_id, p.device
+LIMIT $top;
+
+-- The largest owners of those peaks
+-- Needs: memory_blocks
+SELECT trace_id, device, blocks, round(bytes / 1e6, 3) AS mb, round(peak_pct, 1) AS peak_pct, owner
+FROM _peak_owners
+ORDER BY bytes DESC, trace_id, device, owner
+LIMIT $top;
+
 -- The slowest units, and their share of their build
 -- Needs: compilation
 SELECT round(total_ms, 1) AS total_ms,
@@ -130,6 +157,8 @@ LIMIT $top;
 WITH notes AS (
   SELECT 1 AS place, 'diagnose says what bounds the steps, and what to fix first.' AS note FROM _features WHERE launches
   UNION ALL
+  SELECT 1, 'roofline says what bounds each kernel.' FROM _features WHERE kernel_metrics
+  UNION ALL
   SELECT 2, 'inference times prefill and decode.' FROM _features WHERE marks
   UNION ALL
   SELECT 3, 'graphs breaks down the replays of CUDA or HIP graphs.' FROM _features WHERE graphs
@@ -141,7 +170,7 @@ WITH notes AS (
   WHERE collectives
   HAVING count(DISTINCT rank) > 1 AND count(DISTINCT rank) = count(*)
   UNION ALL
-  SELECT 6, 'memory says who holds the peak.' FROM _features WHERE allocations
+  SELECT 6, 'memory says who holds the peak.' FROM _features WHERE allocations OR memory_blocks
   UNION ALL
   SELECT 7, 'diff says what changed in a step between the runs.' FROM _features
   WHERE device_work AND NOT (labelled AND label = 'capture')

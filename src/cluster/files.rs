@@ -45,7 +45,7 @@ impl Files {
         }
         // A workload is read by the names in its folder, so the file keeps its own name.
         let trace = TraceFile::from_shared(file)?;
-        if trace.folder().is_some() {
+        if trace.parts().is_some() {
             self.real_path(file.location.parent().unwrap_or(&file.location))?;
             trace.paths().iter().try_for_each(|path| self.real_path(path).map(drop))?;
         }

@@ -28,7 +28,7 @@ use tracesql_readers::Dialect;
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roof};
-use crate::sources::{Argument, Attached, Budget, Run, Store, discover, read_text};
+use crate::sources::{Argument, Attached, Budget, Run, Store, TraceFile, discover, read_text};
 pub(crate) use catalog::BuiltIn;
 use catalog::Public;
 pub(crate) use config::register_functions;
@@ -113,8 +113,11 @@ impl Engine {
     }
 
     pub fn attach(&self, argument: &Argument) -> Result<()> {
-        let files = discover(argument, &self.store.pool)?;
-        if let Some(file) = files.iter().find(|file| self.attached.contains(file)) {
+        let mut files = discover(argument, &self.store.pool)?;
+        // Each file of a run means all of them, and a shell's glob names each.
+        let is_run = |file: &TraceFile| file.parts().is_some_and(|parts| parts.folder.is_none());
+        files.retain(|file| !(self.attached.contains(file) && is_run(file)));
+        if let Some(file) = files.iter().find(|file| self.attached.contains_run_of(file)) {
             let hint = format!("{} is attached twice, and counts twice in sums", file.path);
             self.notices.add([Notice::hint(hint)]);
         }

@@ -13,6 +13,13 @@ const SUGGESTIONS: &[(Option<Feature>, &str)] = &[
     (None, ".report summary"),
     (Some(Feature::Launches), ".report diagnose"),
     (Some(Feature::Marks), ".report inference"),
+    (Some(Feature::KernelMetrics), ".report roofline"),
+    (Some(Feature::KernelMetrics), "FROM kernel_metrics ORDER BY dur DESC LIMIT 10;"),
+    (Some(Feature::MemoryBlocks), ".report memory"),
+    (
+        Some(Feature::MemoryBlocks),
+        "SELECT owner, sum(bytes) / 1e6 AS mb FROM memory_blocks WHERE at_peak GROUP BY 1 ORDER BY mb DESC LIMIT 10;",
+    ),
     (
         Some(Feature::DeviceWork),
         "SELECT kernel_label(name), sum(dur) / 1e6 AS ms FROM kernels GROUP BY 1 ORDER BY ms DESC LIMIT 10;",

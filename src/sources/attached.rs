@@ -24,6 +24,15 @@ fn path_and_label(file: &TraceFile) -> (PathBuf, Option<String>) {
     (file.real_path.clone(), file.label.clone())
 }
 
+/// The forms of one run share this.
+fn run_and_label(file: &TraceFile) -> Option<(PathBuf, Option<String>)> {
+    Some((format!("{}*", file.run()?.0).into(), file.label.clone()))
+}
+
+fn keys_of(file: &TraceFile) -> impl Iterator<Item = (PathBuf, Option<String>)> + use<> {
+    [path_and_label(file)].into_iter().chain(run_and_label(file))
+}
+
 impl Attached {
     /// Numbers the traces among `files`, and adds all the files.
     pub fn add(&self, files: Vec<TraceFile>) {
@@ -32,7 +41,7 @@ impl Attached {
             if file.format().is_some() {
                 file.trace_id = Some(list.next_trace_id);
                 list.next_trace_id += 1;
-                list.paths_and_labels.insert(path_and_label(&file));
+                list.paths_and_labels.extend(keys_of(&file));
             }
             list.files.push(Arc::new(file));
         }
@@ -41,6 +50,11 @@ impl Attached {
     /// Whether that trace is attached under the same label, by any path.
     pub fn contains(&self, file: &TraceFile) -> bool {
         self.0.read().paths_and_labels.contains(&path_and_label(file))
+    }
+
+    /// As [`Self::contains`], in this or another form of its run.
+    pub fn contains_run_of(&self, file: &TraceFile) -> bool {
+        keys_of(file).any(|key| self.0.read().paths_and_labels.contains(&key))
     }
 
     pub fn file_count(&self) -> usize {
@@ -72,7 +86,7 @@ impl Attached {
         let removed = list.files.extract_if(.., is_meant);
         let count = removed.filter(|file| file.trace_id.is_some()).count();
         let traces = list.files.iter().filter(|file| file.trace_id.is_some());
-        list.paths_and_labels = traces.map(|file| path_and_label(file)).collect();
+        list.paths_and_labels = traces.flat_map(|file| keys_of(file)).collect();
         count
     }
 

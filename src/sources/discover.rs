@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tracesql_readers::{Code, DecodePool, Input, identify, identify_named, select_files};
+use tracesql_readers::{Code, DecodePool, Input, Problem, identify, identify_named, select_files};
 
 use super::paths::{RealPaths, is_glob, matches_of, walk};
 use super::{Content, TraceFile};
@@ -69,11 +69,12 @@ pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<Tra
     let examine = |found: Found| {
         examine(Input::file(found.path), found.name, found.real_path, argument, true)
     };
-    let files: Vec<_> = if found.len() < 256 {
+    let mut files: Vec<_> = if found.len() < 256 {
         found.into_iter().map(examine).collect::<Result<_>>()?
     } else {
         pool.map(found, examine).into_iter().collect::<Result<_>>()?
     };
+    keep_each_run_once(&mut files);
     if files.iter().all(|file| file.format().is_none()) {
         let cause = match files.len() {
             0 => "no file is there".to_owned(),
@@ -129,7 +130,7 @@ fn examine(
         expected_memory,
         state: Arc::default(),
     }
-    .widened_to_folder())
+    .widened())
 }
 
 /// Adds the files at or below `root`.
@@ -158,6 +159,28 @@ fn keep_each_file_once(found: &mut Vec<Found>) {
     let kept: foldhash::HashSet<usize> = best.into_values().collect();
     let mut places = 0..;
     found.retain(|_| places.next().is_some_and(|place| kept.contains(&place)));
+}
+
+/// Several files may have led to one trace. And of the forms in which a profiler wrote one run, all
+/// but the best are passed over.
+fn keep_each_run_once(files: &mut Vec<TraceFile>) {
+    let (mut seen, mut best) = (foldhash::HashSet::default(), foldhash::HashMap::default());
+    files.retain(|file| file.run().is_none() || seen.insert(file.real_path.clone()));
+    for file in files.iter() {
+        if let Some((run, rank)) = file.run() {
+            let known = best.entry(run.to_owned()).or_insert((rank, file.name.clone()));
+            *known = (rank, file.name.clone()).min(known.clone());
+        }
+    }
+    for file in files {
+        if let Some((_, name)) =
+            file.run().map(|(run, _)| &best[run]).filter(|it| it.1 != file.name)
+        {
+            let message = format!("the same run is attached from {name}").into();
+            file.content =
+                Content::PassedOver(Problem { message, ..Problem::new(Code::SameRun, None) });
+        }
+    }
 }
 
 fn file_name(path: &Path) -> String {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracesql_readers::{Input, Problem, Stamp, TraceFolder, TraceFormat, TraceInfo};
+use tracesql_readers::{Input, Problem, Stamp, TraceFiles, TraceFormat, TraceInfo};
 
 use super::cache::Slot;
 use crate::notice::Notice;
@@ -84,10 +84,17 @@ impl TraceFile {
         Notice { trace_id: self.trace_id, ..notice.in_file(&self.path) }
     }
 
-    /// For a trace that is a folder of files.
-    pub fn folder(&self) -> Option<TraceFolder> {
+    /// For a trace that is made of several files.
+    pub fn parts(&self) -> Option<TraceFiles> {
         let Content::Trace(format) = self.content else { return None };
-        format.folder_of(self.input.path())
+        format.files_of(&self.input)
+    }
+
+    /// For a form of a run that a profiler can write in several: what their paths start with, and
+    /// this form's rank among them.
+    pub(super) fn run(&self) -> Option<(&str, u8)> {
+        let Content::Trace(format) = self.content else { return None };
+        format.run_of(&self.real_path)
     }
 
     /// The version that is on disk now.
@@ -100,18 +107,35 @@ impl TraceFile {
 
     /// Every file that a decode reads.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.folder().map_or_else(|| vec![self.input.path().into()], |folder| folder.files)
+        self.parts().map_or_else(|| vec![self.input.path().into()], |parts| parts.files)
     }
 
     /// The same file, to be read afresh.
     pub(super) fn renewed(&self) -> Self {
         let file_bytes = self.input.stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
-        Self { file_bytes, state: Arc::default(), ..self.clone() }.widened_to_folder()
+        Self { file_bytes, state: Arc::default(), ..self.clone() }.widened()
     }
 
-    /// Gives a trace that is a folder the path, name and size of that folder.
-    pub(super) fn widened_to_folder(mut self) -> Self {
-        let Some(TraceFolder { folder, main_file, files }) = self.folder() else { return self };
+    /// Gives a trace of several files their size, and the path and name of their folder or main file.
+    pub(super) fn widened(mut self) -> Self {
+        let Some(TraceFiles { folder, main_file, files }) = self.parts() else { return self };
+        match folder {
+            Some(folder) => self.name_after_folder(&folder),
+            None => {
+                let name = main_file.file_name().unwrap_or_default();
+                self.name = Path::new(&self.name).with_file_name(name).display().to_string();
+                self.path = main_file.display().to_string();
+                self.real_path = main_file.canonicalize().unwrap_or_else(|_| main_file.clone());
+            }
+        }
+        let sizes = files.iter().filter_map(|path| Input::file(path).sizes().ok());
+        (self.file_bytes, self.expected_memory) =
+            sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
+        self.input = Input::file(main_file);
+        self
+    }
+
+    fn name_after_folder(&mut self, folder: &Path) {
         let path = folder.display().to_string();
         // On a reload the trace has the folder's name already.
         if self.path != path {
@@ -120,13 +144,8 @@ impl TraceFile {
             let name = below.map(Path::to_owned).or(folder.file_name().map(PathBuf::from));
             self.name = name.or_else(own_name).unwrap_or_default().display().to_string();
             self.path = path;
-            self.real_path = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+            self.real_path = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         }
-        let sizes = files.iter().filter_map(|path| Input::file(path).sizes().ok());
-        (self.file_bytes, self.expected_memory) =
-            sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
-        self.input = Input::file(main_file);
-        self
     }
 }
 

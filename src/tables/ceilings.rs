@@ -99,11 +99,15 @@ fn trace_ceilings() -> Table {
     .done()
 }
 
+fn is_workload(file: &TraceFile) -> bool {
+    file.format() == Some(super::hw_counters::WORKLOAD)
+}
+
 /// Gives its hint once in a session. A workload has had its own hint, `no_roofline_csv`.
 fn hint_at_device(run: &Run, file: &TraceFile, info: &TraceInfo) {
     let has = |feature| info.features.contains(feature);
     let needs_peaks = has(Feature::Costs) || has(Feature::DeviceWork);
-    if !needs_peaks || has(Feature::HardwareCounters) || !run.store.is_new_hint("unknown device") {
+    if !needs_peaks || is_workload(file) || !run.store.is_new_hint("unknown device") {
         return;
     }
     let cause = match &info.device {
@@ -173,7 +177,7 @@ struct ChoiceTable {
 impl ChoiceTable {
     async fn check_gpu(&self, run: &Arc<Run>, number: i64) -> Result<()> {
         let mut workloads = self.attached.traces();
-        workloads.retain(|file| file.folder().is_some());
+        workloads.retain(|file| is_workload(file));
         let advice = "a built-in name or a YAML profile needs no such file";
         let cause = format!("--device {number} means a row of a workload's roofline.csv");
         if workloads.is_empty() {

@@ -116,6 +116,8 @@ fn features() -> Table {
         ("python_frames", Feature::PythonFrames),
         ("graphs", Feature::Graphs),
         ("allocations", Feature::Allocations),
+        ("kernel_metrics", Feature::KernelMetrics),
+        ("memory_blocks", Feature::MemoryBlocks),
     ];
     let table = Define::new("_features", "One row per trace: what it holds.", |_, _| ((), 1))
         .with(|table| (table.needs, table.rows_per_megabyte) = (Needs::File, 0))

@@ -291,19 +291,19 @@ impl<S: Send + Sync + 'static> Define<S> {
     }
 
     /// For text that is costly to make, and the same for rows of one key.
-    pub fn keyed_text(
+    pub fn keyed_text<T: Into<Option<String>> + 'static>(
         self,
         name: &'static str,
         doc: &'static str,
         key: fn(&Row<'_, S>) -> Option<u32>,
-        make: fn(&Row<'_, S>, u32) -> String,
+        make: fn(&Row<'_, S>, u32) -> T,
     ) -> Self {
         let build: BuildFn = Box::new(move |trace_rows, rows| {
-            let mut texts = foldhash::HashMap::default();
+            let mut texts = foldhash::HashMap::<_, Option<String>>::default();
             for row in trace_rows.rows(rows)? {
-                key(&row).map(|key| texts.entry(key).or_insert_with(|| make(&row, key)));
+                key(&row).map(|key| texts.entry(key).or_insert_with(|| make(&row, key).into()));
             }
-            arrays::shared_text(trace_rows.rows(rows)?.map(|row| Some(texts[&key(&row)?].as_str())))
+            arrays::shared_text(trace_rows.rows(rows)?.map(|row| texts[&key(&row)?].as_deref()))
         });
         self.column(name, doc, DataType::Utf8View, build)
     }

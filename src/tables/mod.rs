@@ -3,6 +3,7 @@
 
 mod annotations;
 mod arrays;
+mod benchmarks;
 pub(crate) mod ceilings;
 mod clang;
 mod core;
@@ -14,9 +15,10 @@ mod filter;
 mod functions;
 mod gpu;
 mod graphs;
+mod hw_counters;
+mod memory;
 mod perfetto;
 mod provider;
-mod roofline;
 mod scan;
 mod stacks;
 mod windows;
@@ -42,9 +44,10 @@ pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
         costs::tables(),
         diagnosis::tables(),
         clang::tables(),
-        roofline::tables(),
+        hw_counters::tables(),
+        memory::tables(),
         perfetto::tables(),
-        vec![stacks::table(), xla::table()],
+        vec![benchmarks::table(), stacks::table(), xla::table()],
     ];
     topics.into_iter().flatten().map(Arc::new).collect()
 });

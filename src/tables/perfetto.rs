@@ -1,5 +1,6 @@
 //! The private tables behind Perfetto's views. They give ids to what the core tables only name.
 
+use tracesql_readers::formats::perfetto;
 use tracesql_readers::structure::{Flow, Flows, Track, Tracks};
 use tracesql_readers::{EventId, StrId, Trace};
 
@@ -49,9 +50,14 @@ fn slices() -> Table {
         .value("tid", "As in `events`.", |row| row.event().tid())
         .text("process", "As in `events`.", |row| row.event().process_name())
         .text("thread", "As in `events`.", |row| row.event().thread_name())
-        .own_text("arg_set_id", "`trace_id`, a colon and `args`.", |row| {
-            Some(format!("{}:{}", row.file.trace_id?, row.event().args()?).into())
-        })
+        .own_text(
+            "arg_set_id",
+            "`trace_id`, a colon, `debug` in a Perfetto trace, and `args`.",
+            |row| {
+                let root = if row.file.format() == Some(perfetto::NAME) { "debug" } else { "" };
+                Some(format!("{}:{root}{}", row.file.trace_id?, row.event().args()?).into())
+            },
+        )
         .of_args()
         .done()
 }

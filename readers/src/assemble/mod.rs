@@ -42,12 +42,17 @@ pub(crate) fn assemble(
 }
 
 /// Whether the reader left out `args` that kinds turn out to depend on, as those of MTIA's copies
-/// do. Only PyTorch's traces are ever read without them.
+/// do. Of Trace Event JSON, only PyTorch's is ever read without them.
 pub(crate) fn misses_args(draft: &Draft) -> bool {
     draft.args.were_dropped && {
         let subject = Subject { draft, threads: &threads::resolve(draft), header_keys: &[] };
         Family::Torch.dialect().reads_args_of(&subject)
     }
+}
+
+/// The built-in dialect of a draft without a header.
+pub(crate) fn family_of(draft: &Draft) -> Family {
+    Family::recognize(&Subject { draft, threads: &threads::resolve(draft), header_keys: &[] })
 }
 
 /// A draft whose records have their kinds and devices, and are yet to be nested. A reader that
@@ -142,6 +147,7 @@ impl Classified<'_> {
             merged_ranks: draft.merged_ranks,
             args: draft.args,
             flow_marks: draft.flow_marks,
+            bound_marks: draft.bound_marks,
             ..Trace::default()
         };
         if !own_categories.0.is_empty() {

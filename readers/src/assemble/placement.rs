@@ -64,6 +64,11 @@ pub(super) fn place(
     }
     remove(&mut draft.records, &untimed);
     remove(kinds, &untimed);
+    for mark in &mut draft.bound_marks {
+        let moved =
+            |record: u32| Some(record - untimed.binary_search(&(record as usize)).err()? as u32);
+        mark.record = mark.record.and_then(moved);
+    }
     if placement.is_device_the_rank {
         let mut devices = draft.links.iter().filter_map(|link| link.device.get());
         draft.info.rank = devices.next().filter(|&first| devices.all(|device| device == first));

@@ -21,7 +21,7 @@ pub(crate) use layout::{DeviceSource, Nesting, Placement, ascend};
 use pattern::{Patterns, Texts};
 
 /// The built-in dialects, in the order in which they are tried.
-static BUILT_IN: LazyLock<[(Family, Dialect); 7]> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<[(Family, Dialect); 8]> = LazyLock::new(|| {
     [
         (Family::Torch, include_str!("../../dialects/torch.toml")),
         (Family::Clang, include_str!("../../dialects/clang.toml")),
@@ -29,8 +29,9 @@ static BUILT_IN: LazyLock<[(Family, Dialect); 7]> = LazyLock::new(|| {
         (Family::Flex, include_str!("../../dialects/flex.toml")),
         (Family::Rocprof, include_str!("../../dialects/rocprof.toml")),
         (Family::Generic, include_str!("../../dialects/generic.toml")),
-        // Never recognised: its format names it, and gives the kinds.
+        // Never recognised: their formats name them, and give the kinds.
         (Family::Nsys, "name = 'nsys'"),
+        (Family::Ncu, "name = 'ncu'"),
     ]
     .map(|(family, text)| (family, Dialect::parse(text).expect("built-in dialects are tested")))
 });
@@ -43,6 +44,13 @@ static KERNEL_NAMES: LazyLock<Dialect> = LazyLock::new(|| {
 impl Family {
     pub(crate) fn dialect(self) -> &'static Dialect {
         &BUILT_IN[self as usize].1
+    }
+
+    /// The keys of `args` by which a trace may be recognised.
+    pub(crate) fn telling_keys() -> impl Iterator<Item = &'static String> {
+        let signs = BUILT_IN.iter().flat_map(|(_, dialect)| &dialect.signs);
+        let tests = signs.filter_map(|sign| sign.event.as_ref());
+        tests.flat_map(|test| test.any_arg.iter().chain(test.arg_values.iter().map(|(key, _)| key)))
     }
 
     pub(crate) fn recognize(subject: &Subject<'_>) -> Self {

@@ -8,7 +8,7 @@ use crate::assemble::{Producer, assemble};
 use crate::dialect::kernel_kind;
 use crate::json::ObjectWriter;
 use crate::model::{
-    ArgsRef, Draft, Family, Kind, LabelId, Link, RawId, Record, Trace, Track, TrackId,
+    ArgsRef, AsyncLane, Draft, Family, Kind, LabelId, Link, RawId, Record, Trace, Track, TrackId,
 };
 use crate::options::DecodeOptions;
 use crate::problem::{Code, Problem, Result};
@@ -46,20 +46,34 @@ pub(super) struct ActivityBuilder {
     kernel_kinds: HashMap<LabelId, Kind>,
     tracks: HashMap<(u64, Place), TrackId>,
     free_ranges: Vec<FreeRange>,
+    in_file_order: bool,
 }
 
 fn device_name(device: Option<i64>) -> String {
     device.map_or("GPU".into(), |device| format!("GPU {device}"))
 }
 
+/// The op of a range that PyTorch's `emit_nvtx` wrote.
+pub(super) fn op_name(text: &str) -> Option<&str> {
+    Some(&text[..[", seq = ", ", op_id = "].iter().filter_map(|mark| text.find(mark)).min()?])
+}
+
 impl ActivityBuilder {
     pub fn label(&mut self, ph: u8, name: Option<&str>) -> LabelId {
-        self.draft.label(ph, None, name.map(str::as_bytes))
+        self.label_in(ph, None, name)
+    }
+
+    pub fn label_in(&mut self, ph: u8, cat: Option<&str>, name: Option<&str>) -> LabelId {
+        self.draft.label(ph, cat.map(str::as_bytes), name.map(str::as_bytes))
     }
 
     /// The label of a kernel, and the kind that its name shows.
     pub fn kernel(&mut self, name: Option<&str>) -> (LabelId, Kind) {
-        let label = self.label(b'X', name);
+        self.kernel_in(None, name)
+    }
+
+    pub fn kernel_in(&mut self, cat: Option<&str>, name: Option<&str>) -> (LabelId, Kind) {
+        let label = self.label_in(b'X', cat, name);
         (
             label,
             *self
@@ -86,21 +100,34 @@ impl ActivityBuilder {
         })
     }
 
-    pub fn add(&mut self, activity: Activity) {
-        let Activity { label, kind, process, place, start, end, correlation, offset } = activity;
-        let args = self.args.finish().map_or(ArgsRef::NONE, |args| self.draft.args.push(args));
-        self.args.clear();
-        let Some(ts) = start else {
-            let message = "a record whose start is absent or out of range is skipped";
-            return self.draft.problems.add(Problem::saying(Code::BadTime, offset, message));
+    /// Returns the place of its record, unless it is skipped for its times.
+    pub fn add(&mut self, activity: Activity) -> Option<usize> {
+        let Activity { kind, start, end, offset, .. } = activity;
+        let problems = &mut self.draft.problems;
+        let Some(ts) = start.filter(|&ts| !(kind.is_device_work() && (ts, end) == (0, Some(0))))
+        else {
+            let message =
+                "a record whose start is absent, no whole number or out of range is skipped";
+            problems.add(match start {
+                None => Problem::saying(Code::BadTime, offset, message),
+                Some(_) => Problem::new(Code::ZeroTimestamp, offset),
+            });
+            self.args.clear();
+            return None;
         };
-        if kind.is_device_work() && (ts, end) == (0, Some(0)) {
-            return self.draft.problems.add(Problem::new(Code::ZeroTimestamp, offset));
-        }
         let dur = end.and_then(|end| end.checked_sub(ts)).filter(|&dur| dur >= 0);
         if dur.is_none() {
-            self.draft.problems.add(Problem::new(Code::BadDuration, offset));
+            problems.add(Problem::new(Code::BadDuration, offset));
         }
+        Some(self.add_with_times(activity, ts, dur))
+    }
+
+    /// For times that the reader has worked out; those of `activity` are not looked at. `dur` is not
+    /// negative, and does not take the end out of range.
+    pub fn add_with_times(&mut self, activity: Activity, ts: i64, dur: Option<i64>) -> usize {
+        let Activity { label, kind, process, place, correlation, offset, .. } = activity;
+        let args = self.args.finish().map_or(ArgsRef::NONE, |args| self.draft.args.push(args));
+        self.args.clear();
         let (device, stream) = match place {
             Place::Host { .. } => (None, None),
             Place::Device { device, stream } => (device, stream),
@@ -125,15 +152,25 @@ impl ActivityBuilder {
             link,
         });
         self.kinds.push(kind);
+        self.kinds.len() - 1
     }
 
     /// Adds a range that the program started and ended by a handle, and that need not nest.
-    pub fn add_free_range(&mut self, activity: Activity, ends_on_another_thread: bool) {
-        let record = self.kinds.len();
-        self.add(activity);
-        if record < self.kinds.len() {
-            self.free_ranges.push(FreeRange { record, ends_on_another_thread });
-        }
+    pub fn add_free_range(
+        &mut self,
+        activity: Activity,
+        ends_on_another_thread: bool,
+    ) -> Option<usize> {
+        let record = self.add(activity)?;
+        self.free_ranges.push(FreeRange { record, ends_on_another_thread });
+        Some(record)
+    }
+
+    /// Puts all activities so far into one lane, so that their ids keep the order of the file.
+    pub fn keep_file_order(&mut self) {
+        let lane = AsyncLane { cat: None, scope: None, id: RawId::Absent, process: None };
+        self.draft.tracks.iter_mut().for_each(|track| track.async_lane = Some(lane));
+        self.in_file_order = true;
     }
 
     /// The start and the link of each activity of a `wanted` kind that has a link.
@@ -192,7 +229,8 @@ impl ActivityBuilder {
             self.draft.problems.add(Problem::saying(Code::NoDeviceWork, None, message));
         }
         let has_free_op = self.free_ranges.iter().any(|range| self.kinds[range.record] == Kind::Op);
-        let producer = Producer::Native { family, kinds: self.kinds, in_file_order: false };
+        let producer =
+            Producer::Native { family, kinds: self.kinds, in_file_order: self.in_file_order };
         let mut trace = assemble(self.draft, &producer, options)?;
         if has_free_op {
             trace.link_async_ops();

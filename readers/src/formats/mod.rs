@@ -2,17 +2,24 @@
 //!
 //! Each format has a folder. Formats share code only through the files beside those folders.
 
+pub mod ncu;
 pub mod ninja;
 mod nsys;
+pub mod perfetto;
+mod rocpd;
 mod rocprof;
-pub mod rocprof_compute;
+mod rocprof_compute;
+mod rocprof_csv;
 pub mod tileops;
+pub mod torch_memory;
 mod trace_event;
 pub(crate) mod xplane;
 
 mod activity;
+mod pairs;
 mod ranges;
 mod refusal;
+mod rocm;
 mod selection;
 mod sqlite;
 
@@ -28,8 +35,14 @@ use crate::problem::{Code, Result};
 static FORMATS: &[&TraceFormat] = &[
     &trace_event::FORMAT,
     &xplane::FORMAT,
+    &perfetto::FORMAT,
+    &rocpd::FORMAT,
     &rocprof::FORMAT,
+    &rocprof_csv::FORMAT,
     &nsys::FORMAT,
+    &ncu::REPORT_FORMAT,
+    &ncu::CSV_FORMAT,
+    &torch_memory::FORMAT,
     &ninja::FORMAT,
     &rocprof_compute::FORMAT,
     &tileops::FORMAT,
@@ -73,8 +86,8 @@ pub fn identify_named(input: &Input) -> Result<&'static TraceFormat> {
 /// Thins out the files that a search found, so that each trace counts once: a trace that is a
 /// folder keeps one file, and the copies that a profiler writes beside a trace go.
 pub fn select_files<T>(found: &mut Vec<T>, path_of: impl Fn(&T) -> &Path) {
-    for layout in formats().filter_map(|format| format.folder.as_ref()) {
-        selection::keep_one_file_per_folder(layout, found, &path_of);
+    for marks_folder in formats().filter_map(|format| format.marks_folder) {
+        selection::keep_one_file_per_folder(marks_folder, found, &path_of);
     }
     for copies in formats().filter_map(|format| format.copies.as_ref()) {
         selection::leave_out_copies(copies, found, &path_of);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::model::{AsyncLane, Draft, Kind, RawId, Track};
+use crate::model::{AsyncLane, Draft, Kind, Label, RawId, Track};
 
 #[derive(Clone, Copy)]
 pub(super) struct FreeRange {
@@ -34,8 +34,8 @@ pub(super) fn set_apart(draft: &mut Draft, kinds: &[Kind], free: &[FreeRange]) {
         let id = RawId::Number(range.record as i64);
         let async_lane = Some(AsyncLane { cat: None, scope: None, id, process: None });
         let track = draft.track(Track { async_lane, ..draft.tracks[record.track.index()] });
-        let name = draft.text(draft.labels[record.label.index()].name).map(str::to_owned);
-        let label = draft.label(b'b', None, name.as_deref().map(str::as_bytes));
+        let Label { cat, name, .. } = draft.labels[record.label.index()];
+        let label = draft.label_of_ids(b'b', cat, name);
         let record = &mut draft.records[range.record];
         (record.track, record.label) = (track, label);
     }

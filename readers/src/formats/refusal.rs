@@ -2,7 +2,6 @@
 
 use crate::input::{Head, Input};
 use crate::problem::{Code, ReadError};
-use crate::protobuf::opens_like_perfetto;
 
 pub(super) fn explain(input: &Input, head: &Head) -> ReadError {
     let text = head.text();
@@ -14,10 +13,20 @@ pub(super) fn explain(input: &Input, head: &Head) -> ReadError {
         "a Git LFS pointer; fetch the file with `git lfs pull`"
     } else if text.starts_with(b"NVIDIA Tegra Profiler") || extension == Some("nsys-rep") {
         "an Nsight Systems report, a closed format; export it with `nsys export --type sqlite FILE`"
-    } else if matches!(extension, Some("pftrace" | "perfetto-trace"))
-        || opens_like_perfetto(&head.bytes)
+    } else if matches!(extension, Some("pftrace" | "perfetto-trace")) {
+        "no packet of a Perfetto trace at the start of the file; copy or record it again"
+    } else if matches!(text, [0x80, 2..=5, ..]) {
+        "a pickle that is not from torch.cuda.memory._dump_snapshot(); nothing in it was run"
+    } else if text.starts_with(b"==PROF==")
+        || text.starts_with(b"==WARNING==")
+        || text.starts_with(b"==ERROR==")
     {
-        "a Perfetto protobuf; convert it with `traceconv json FILE trace.json`"
+        "output of Nsight Compute without a table of launches; record with `ncu -o run` or `ncu --csv --page raw`"
+    } else if text
+        .get(..32)
+        .is_some_and(|start| start.to_ascii_lowercase().windows(7).any(|word| word == b"node_id"))
+    {
+        "only rocprofv3's agents; attach the folder that has the run's kernel_trace.csv"
     } else if text.starts_with(b"PK\x03\x04") || text.get(257..262) == Some(b"ustar") {
         "an archive; unpack it and attach the folder"
     } else if text.starts_with(b"<") {

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::format::{Copies, FolderLayout};
+use crate::format::Copies;
 
 /// Leaves one file for each trace that is a folder, and nothing else from that folder or below.
 pub(super) fn keep_one_file_per_folder<T>(
-    layout: &FolderLayout,
+    marks_folder: fn(&Path) -> bool,
     found: &mut Vec<T>,
     path_of: impl Fn(&T) -> &Path,
 ) {
     let mut leaders = HashMap::default();
-    for path in found.iter().map(&path_of).filter(|path| (layout.is_marked_by)(path)) {
+    for path in found.iter().map(&path_of).filter(|path| marks_folder(path)) {
         let folder = path.parent().unwrap_or(path).to_owned();
         leaders.entry(folder).or_insert_with(|| path.to_owned());
     }

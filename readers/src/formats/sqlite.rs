@@ -2,22 +2,110 @@
 //! defines.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
+use std::io::Read;
 use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::input::{Input, Limits, PlainFile};
+use crate::input::{Head, Input, Limits, PlainFile, Text};
 use crate::problem::{Code, Problem, ReadError, Result};
 
-pub const MAGIC: &[u8] = b"SQLite format 3\0";
+const MAGIC: &[u8] = b"SQLite format 3\0";
+/// How far into a file its first tables are looked for.
+const SCHEMA_BYTES: u64 = 256 << 10;
+
+/// A profiler that writes databases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    Nsys,
+    Rocprof,
+}
+
+impl Writer {
+    const ALL: [Self; 2] = [Self::Nsys, Self::Rocprof];
+
+    /// What the name of a table that each of its databases has starts with.
+    pub fn own_table(self) -> &'static str {
+        match self {
+            Self::Nsys => "StringIds",
+            Self::Rocprof => "rocpd_info_process",
+        }
+    }
+
+    fn has_written(self, database: &Database) -> bool {
+        match self {
+            Self::Nsys => database.has_table(self.own_table()),
+            Self::Rocprof => database.tables.iter().any(|name| name.starts_with(self.own_table())),
+        }
+    }
+
+    /// `None` for a file that is no database. A database of another program is `not_a_trace`.
+    pub fn of(input: &Input, head: &Head) -> Result<Option<Self>> {
+        if !head.bytes.starts_with(MAGIC) {
+            return Ok(None);
+        }
+        // The schema's rows spare unpacking a file, and still show in one that is damaged.
+        let (limits, mut start) = (Limits::default(), Vec::new());
+        let read = Text::open(input, &limits)?.take(SCHEMA_BYTES).read_to_end(&mut start);
+        let shows = |writer: &Self| {
+            memchr::memmem::find(&start, format!("table{}", writer.own_table()).as_bytes())
+                .is_some()
+        };
+        if let Some(writer) = Self::ALL.into_iter().find(shows) {
+            return Ok(Some(writer));
+        }
+        let name = input.path().file_name().unwrap_or_default().to_string_lossy();
+        let by_name = [(".sqlite", Self::Nsys), ("_results.db", Self::Rocprof)];
+        let by_name = by_name.into_iter().find(|(part, _)| name.contains(part)).map(|(_, it)| it);
+        match read.map_err(ReadError::from).and_then(|_| Database::open(input, &limits)) {
+            // A lost rank must not be passed over in silence, nor any database fail a folder.
+            Err(error) if matches!(error.code(), Code::BadDatabase | Code::BadGzip) => {
+                let refusal = ReadError::new(Code::NotATrace, "found a damaged SQLite database");
+                by_name.map(Some).ok_or(refusal)
+            }
+            Err(error) => Err(error),
+            Ok(database) => {
+                let by_tables = Self::ALL.into_iter().find(|writer| writer.has_written(&database));
+                let in_log = by_name.or(database.tables.is_empty().then_some(Self::Nsys));
+                let writer = by_tables.or(in_log.filter(|_| unmerged_log(input).is_some()));
+                writer.map(Some).ok_or_else(|| foreign(&database))
+            }
+        }
+    }
+
+    /// Opens a database of this writer, and gives the warning about its log.
+    pub fn open(self, input: &Input, limits: &Limits) -> Result<(Database, Option<Problem>)> {
+        let (database, log) = (Database::open(input, limits)?, unmerged_log(input));
+        if !self.has_written(&database) {
+            let in_log = |log: Problem| ReadError::new(Code::BadDatabase, log.message);
+            return Err(log.map_or_else(|| foreign(&database), in_log));
+        }
+        Ok((database, log))
+    }
+}
+
+fn foreign(database: &Database) -> ReadError {
+    let found = if database.has_table("rocpd_api") && database.has_table("rocpd_op") {
+        "found a database of the older RPD tracer; convert it with its rpd2tracing.py, or record with rocprofv3"
+    } else {
+        "found an SQLite database that is neither rocprofv3's nor from `nsys export --type sqlite`"
+    };
+    ReadError::new(Code::NotATrace, found)
+}
+
+/// The names of tables come from the file, and must not be read as SQL.
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
 
 pub struct Database {
     connection: Connection,
     /// The names of the real tables, without views and virtual tables.
-    pub tables: Vec<String>,
+    pub tables: BTreeSet<String>,
     /// Declared after the connection, so that the connection closes before a copy is removed.
     pub file: PlainFile,
 }
@@ -25,12 +113,37 @@ pub struct Database {
 /// The selected columns of one row. A value of another type is as unknown as NULL.
 pub struct Row<'a> {
     row: &'a rusqlite::Row<'a>,
-    columns: &'a [&'a str],
+    /// Each column that was asked for, with its place in the row unless the table lacks it.
+    columns: &'a [(&'a str, Option<usize>)],
 }
 
 impl<'a> Row<'a> {
     fn value(&self, column: &str) -> Option<ValueRef<'a>> {
-        self.row.get_ref(self.columns.iter().position(|known| *known == column)?).ok()
+        self.row.get_ref(self.columns.iter().find(|(known, _)| *known == column)?.1?).ok()
+    }
+
+    /// The first `N` columns that were asked for, without a search for their names.
+    #[inline]
+    pub fn integers<const N: usize>(&self) -> [Option<i64>; N] {
+        std::array::from_fn(|at| self.row.get_ref(self.columns[at].1?).ok()?.as_i64().ok())
+    }
+
+    pub fn number(&self, column: &str) -> Option<f64> {
+        match self.value(column)? {
+            ValueRef::Integer(number) => Some(number as f64),
+            ValueRef::Real(number) => Some(number).filter(|number| number.is_finite()),
+            _ => None,
+        }
+    }
+
+    /// As [`Self::text`], and a number as its digits.
+    pub fn shown(&self, column: &str) -> Option<Cow<'a, str>> {
+        match self.value(column)? {
+            ValueRef::Integer(number) => Some(number.to_string().into()),
+            ValueRef::Real(number) => Some(number.to_string().into()),
+            ValueRef::Text(text) | ValueRef::Blob(text) => Some(String::from_utf8_lossy(text)),
+            ValueRef::Null => None,
+        }
     }
 
     pub fn integer(&self, column: &str) -> Option<i64> {
@@ -50,7 +163,7 @@ fn damaged(cause: impl Display) -> ReadError {
 }
 
 /// A warning if rows may be in the write-ahead log, which an immutable reader does not see.
-pub fn unmerged_log(input: &Input) -> Option<Problem> {
+fn unmerged_log(input: &Input) -> Option<Problem> {
     // SQLite keeps the log beside the file itself, not beside a link to it.
     let mut log = input.is_file().then(|| input.path().canonicalize().ok())??.into_os_string();
     log.push("-wal");
@@ -65,7 +178,7 @@ pub fn unmerged_log(input: &Input) -> Option<Problem> {
 }
 
 impl Database {
-    pub fn open(input: &Input, limits: &Limits) -> Result<Self> {
+    fn open(input: &Input, limits: &Limits) -> Result<Self> {
         let file = input.plain_file(limits)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
             | OpenFlags::SQLITE_OPEN_URI
@@ -80,7 +193,7 @@ impl Database {
         Ok(Self { connection, tables, file })
     }
 
-    fn inspect(connection: &Connection) -> rusqlite::Result<(Vec<String>, u32)> {
+    fn inspect(connection: &Connection) -> rusqlite::Result<(BTreeSet<String>, u32)> {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
         connection.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")?;
         let mut query = connection
@@ -90,7 +203,7 @@ impl Database {
     }
 
     pub fn has_table(&self, name: &str) -> bool {
-        self.tables.iter().any(|table| table == name)
+        self.tables.contains(name)
     }
 
     /// A missing table has no rows, and a missing column is NULL.
@@ -103,14 +216,15 @@ impl Database {
         if !self.has_table(table) {
             return Ok(());
         }
-        let stored = self.stored_columns(table).map_err(damaged)?;
-        let select =
-            |column: &&str| match stored.iter().any(|known| known.eq_ignore_ascii_case(column)) {
-                true => format!("\"{column}\""),
-                false => "NULL".into(),
-            };
-        let list: Vec<_> = columns.iter().map(select).collect();
-        let sql = format!("SELECT {} FROM \"{table}\"", list.join(", "));
+        let (stored, mut list) = (self.stored_columns(table)?, Vec::new());
+        let mut select = |column: &str| {
+            stored.iter().find(|known| known.eq_ignore_ascii_case(column))?;
+            list.push(quoted(column));
+            Some(list.len() - 1)
+        };
+        let columns = &columns.iter().map(|&name| (name, select(name))).collect::<Vec<_>>();
+        let list = if list.is_empty() { "NULL".into() } else { list.join(", ") };
+        let sql = format!("SELECT {list} FROM {}", quoted(table));
         let mut query = self.connection.prepare(&sql).map_err(damaged)?;
         let mut rows = query.query([]).map_err(damaged)?;
         while let Some(row) = rows.next().map_err(damaged)? {
@@ -120,9 +234,10 @@ impl Database {
     }
 
     /// The names of a table's columns, without generated columns, which would run the file's SQL.
-    fn stored_columns(&self, table: &str) -> rusqlite::Result<Vec<String>> {
-        let mut query = self.connection.prepare(&format!("PRAGMA table_info(\"{table}\")"))?;
-        query.query_map([], |row| row.get("name"))?.collect()
+    pub fn stored_columns(&self, table: &str) -> Result<Vec<String>> {
+        let sql = format!("PRAGMA table_info({})", quoted(table));
+        let mut query = self.connection.prepare(&sql).map_err(damaged)?;
+        query.query_map([], |row| row.get("name")).and_then(Iterator::collect).map_err(damaged)
     }
 }
 

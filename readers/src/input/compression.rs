@@ -19,6 +19,10 @@ const FREE_BYTES: u64 = 1 << 30;
 /// Real traces shrink 10 to 40 times.
 const MAX_RATIO: u64 = 500;
 
+pub(crate) fn most_unpacked_bytes(file_bytes: u64) -> u64 {
+    file_bytes.saturating_mul(MAX_RATIO).max(FREE_BYTES)
+}
+
 type Compressed = BufReader<FileCursor>;
 
 enum Codec {
@@ -53,7 +57,7 @@ impl Decompressor {
         } else {
             return Ok(None);
         };
-        let bytes_left = file_bytes.saturating_mul(MAX_RATIO).max(FREE_BYTES);
+        let bytes_left = most_unpacked_bytes(file_bytes);
         Ok(Some(Self { codec, bytes_left, flaw: Arc::clone(flaw) }))
     }
 

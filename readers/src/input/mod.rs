@@ -11,6 +11,7 @@ mod stream;
 mod temporary;
 mod text;
 mod whole;
+mod window;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -19,15 +20,19 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use self::csv::CsvReader;
+pub(crate) use self::csv::Line;
 use crate::problem::{Code, Problem, ReadError};
+pub(crate) use compression::most_unpacked_bytes;
 pub use decimal::{Decimal, NumberStyle};
 pub use limits::Limits;
 pub(crate) use limits::RecordLimits;
 pub use lines::LineReader;
+pub(crate) use rows::Row;
 pub use stream::read_stream_text;
 pub use temporary::TemporaryFile;
 pub(crate) use text::{Head, Text};
 pub(crate) use whole::{Content, PlainFile};
+pub(crate) use window::Window;
 
 /// A file that can be read any number of times. Only the copy of a pipe is held open.
 #[derive(Clone, Debug)]

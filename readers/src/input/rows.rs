@@ -9,7 +9,7 @@ use std::io::{self, BufRead};
 const MAX_ROW_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Row {
+pub(crate) struct Row {
     /// The cells without their quotes, each followed by one byte that belongs to none.
     text: String,
     cells: Vec<Cell>,
@@ -51,6 +51,11 @@ impl Row {
         self.len() - self.cells().rev().take_while(|cell| cell.is_empty()).count()
     }
 
+    /// Cuts one line into this row. Returns false if a quote opens and does not close.
+    pub fn split(&mut self, line: &[u8], separator: u8) -> bool {
+        Rows::new(line, separator).read(self).is_ok()
+    }
+
     fn set_text(&mut self, bytes: Vec<u8>) {
         self.text = String::from_utf8(bytes).unwrap_or_else(|error| {
             self.was_repaired = true;
@@ -80,7 +85,7 @@ impl From<io::Error> for Fault {
 
 pub(super) struct Rows<R> {
     pub text: R,
-    separator: u8,
+    pub separator: u8,
     line: u64,
     offset: u64,
 }
@@ -114,6 +119,16 @@ impl<R: BufRead> Rows<R> {
         row.cells = cells;
         row.set_text(bytes);
         Ok(true)
+    }
+
+    /// Reads a line as it is, without its end. Returns its number and offset, and whether it has an
+    /// end.
+    pub fn read_line(&mut self, bytes: &mut Vec<u8>) -> Result<(u64, u64, bool), Fault> {
+        let (line, offset) = (self.line, self.offset);
+        bytes.clear();
+        self.copy_until(bytes, |text| memchr::memchr2(b'\n', b'\r', text))?;
+        self.line += 1;
+        Ok((line, offset, self.take(b'\r')? | self.take(b'\n')?))
     }
 
     /// Reads up to a separator or the end of a line. Returns whether the cell is quoted.

@@ -1,6 +1,7 @@
 //! The content of an input as one stream: decompressed, and turned into UTF-8 if a byte order
 //! mark says that it is UTF-16.
 
+use std::cell::OnceCell;
 use std::io::{self, Cursor, Read};
 use std::sync::{Arc, OnceLock};
 
@@ -96,10 +97,12 @@ pub(crate) struct Head {
     pub bytes: Vec<u8>,
     /// Whether the compressed stream was cut or damaged within these bytes.
     pub damaged: bool,
+    sample: OnceCell<Vec<u8>>,
 }
 
 impl Head {
     const BYTES: usize = 1024;
+    const SAMPLE_BYTES: u64 = 1 << 20;
 
     pub fn read(input: &Input) -> Result<Self> {
         let mut bytes = Vec::with_capacity(Self::BYTES);
@@ -116,7 +119,27 @@ impl Head {
             Err(error) if error.code() == Code::BadGzip => true,
             Err(error) => return Err(error),
         };
-        Ok(Self { bytes, damaged })
+        Ok(Self { bytes, damaged, sample: OnceCell::new() })
+    }
+
+    /// The first MiB of the content, as far as it can be read. It is read once for all formats.
+    pub fn sample(&self, input: &Input) -> &[u8] {
+        if self.is_whole() {
+            return &self.bytes;
+        }
+        self.sample.get_or_init(|| {
+            let mut sample = Vec::new();
+            if let Ok(text) = Text::open(input, &Limits::default()) {
+                // Damage is reported when the file is decoded.
+                let _ = text.take(Self::SAMPLE_BYTES).read_to_end(&mut sample);
+            }
+            sample
+        })
+    }
+
+    /// As [`Self::sample`], but empty for a binary file: a build tree has those by the ten thousand.
+    pub fn text_sample(&self, input: &Input) -> &[u8] {
+        if self.bytes.contains(&0) { &[] } else { self.sample(input) }
     }
 
     /// Without leading white space.

@@ -15,3 +15,10 @@ pub use write::ObjectWriter;
 
 /// A record nested deeper than this does not parse.
 pub const MAX_DEPTH: u32 = 128;
+
+/// Whether `text` is one JSON value that may stand inside `depth` arrays and objects.
+pub fn is_valid_at_depth(text: &[u8], depth: u32) -> bool {
+    let text = text.trim_ascii();
+    str::from_utf8(text).is_ok()
+        && scan::value(simd::Portable, text, 0, depth, &mut false) == Some(text.len())
+}

@@ -17,7 +17,7 @@ impl Feature {
     }
 
     fn hint_in(self, family: Family) -> Option<&'static str> {
-        use Family::{Nsys, Rocprof, Xla};
+        use Family::{Ncu, Nsys, Rocprof, Xla};
         Some(match (self, family) {
             (Self::DeviceWork, Nsys) => "no trace has device work; record with --trace=cuda,nvtx",
             (Self::DeviceWork, Rocprof) => {
@@ -57,10 +57,24 @@ impl Feature {
                 "no trace has allocator events; those of this profiler are not read"
             }
             (Self::Costs, Nsys) => {
-                "no trace has FLOPs and bytes of device work; Nsight Systems does not record them"
+                "no trace has FLOPs and bytes of device work; record with `ncu --set full`, as Nsight Systems has none"
             }
             (Self::Costs, Rocprof) => {
-                "no trace has FLOPs and bytes of device work; record with `rocprof-compute profile`"
+                "no trace has FLOPs and bytes of device work; record with `rocprof-compute profile`, or with --pmc"
+            }
+            (Self::DeviceWork, Ncu) => {
+                "no trace has device work; record single kernels, without --replay-mode range"
+            }
+            (
+                Self::Launches
+                | Self::Ops
+                | Self::Shapes
+                | Self::Steps
+                | Self::Modules
+                | Self::Allocations,
+                Ncu,
+            ) => {
+                "Nsight Compute records single kernels and nothing of the host; see -r roofline and `kernel_metrics`, or record the whole run with nsys"
             }
             _ => return None,
         })

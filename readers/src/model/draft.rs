@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::{
-    ArgsStore, Counter, FlowMark, Interner, Label, LabelId, Link, LinkId, Node, RawId, Record,
-    StrId, TraceInfo, Track, TrackId,
+    ArgsStore, BoundMark, Counter, FlowMark, Interner, Label, LabelId, Link, LinkId, Node, RawId,
+    Record, StrId, TraceInfo, Track, TrackId,
 };
 use crate::input::Content;
 use crate::problem::{Code, Problems, ReadError, Result};
@@ -28,6 +28,7 @@ pub(crate) struct Draft {
     pub args: ArgsStore,
     pub counters: Vec<Counter>,
     pub flow_marks: Vec<FlowMark>,
+    pub bound_marks: Vec<BoundMark>,
     pub process_names: HashMap<RawId, StrId>,
     pub thread_names: HashMap<(RawId, RawId), StrId>,
     pub problems: Problems,
@@ -71,6 +72,12 @@ impl Draft {
         id
     }
 
+    /// As [`Self::label`], for texts that the draft holds already.
+    pub fn label_of_ids(&mut self, ph: u8, cat: Option<StrId>, name: Option<StrId>) -> LabelId {
+        let [cat, name] = [cat, name].map(|id| self.text(id).map(|text| text.as_bytes().to_vec()));
+        self.label(ph, cat.as_deref(), name.as_deref())
+    }
+
     pub fn track(&mut self, track: Track) -> TrackId {
         *self.track_index.entry(track).or_insert_with(|| {
             self.tracks.push(track);
@@ -99,7 +106,7 @@ impl Draft {
     /// Refuses a file of which damage has left nothing.
     pub fn require_events(&self) -> Result<()> {
         let warnings = self.problems.warnings();
-        if self.records.is_empty() && !warnings.is_empty() {
+        if self.records.is_empty() && self.counters.is_empty() && !warnings.is_empty() {
             let message =
                 "the file is cut or damaged, and no whole event is left; copy or record it again";
             return Err(ReadError { warnings, ..ReadError::new(Code::NoEvents, message) });
@@ -116,6 +123,7 @@ impl Draft {
             + size_of_val(&*self.claimed_ranks)
             + size_of_val(&*self.counters)
             + size_of_val(&*self.flow_marks)
+            + size_of_val(&*self.bound_marks)
             + 3 * (size_of_val(&*self.tracks) + size_of_val(&*self.labels))
     }
 }

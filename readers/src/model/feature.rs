@@ -35,6 +35,10 @@ pub enum Feature {
     RunEvents,
     /// Device work that is linked to the calls that launched it.
     Launches,
+    /// Launches that Nsight Compute replayed one by one.
+    KernelMetrics,
+    /// The blocks of a memory snapshot.
+    MemoryBlocks,
 }
 
 pub type Features = EnumSet<Feature>;
@@ -77,16 +81,22 @@ impl Feature {
                 "no .ninja_log is attached; build with Ninja and attach the build folder"
             }
             Self::HardwareCounters => {
-                "no trace has hardware counters; attach the workload folder that `rocprof-compute profile` writes"
+                "no trace has hardware counters; record with `rocprof-compute profile`, `rocprofv3 --pmc` or `ncu --set full`"
             }
             Self::Benchmarks => {
                 "no trace is a benchmark report; attach the log of a TileOPs benchmark run"
             }
             Self::Costs => {
-                "no trace has FLOPs and bytes of device work; record the GPU with record_shapes=True, or attach a rocprofiler-compute workload or a TileOPs report"
+                "no trace has FLOPs and bytes of device work; record the GPU with record_shapes=True, or attach a report of Nsight Compute, a rocprofiler-compute workload or a TileOPs report"
             }
             Self::Launches => {
                 "no trace links device work to the calls that launched it; record the host's calls too: ProfilerActivity.CPU and CUDA in PyTorch, --trace=cuda in nsys, --hip-trace with --kernel-trace in rocprofv3"
+            }
+            Self::KernelMetrics => {
+                "no trace is of Nsight Compute; record with `ncu --set full -o run PROGRAM`"
+            }
+            Self::MemoryBlocks => {
+                "no trace is a memory snapshot; call torch.cuda.memory._record_memory_history(), and later _dump_snapshot()"
             }
             Self::RunEvents => "no trace has the events of a running program",
         }

@@ -15,6 +15,7 @@ pub enum Family {
     #[default]
     Generic,
     Nsys,
+    Ncu,
 }
 
 /// The description of a trace, which is small enough to keep when its events are dropped.

@@ -3,6 +3,7 @@
 mod advice;
 mod args;
 mod busy;
+mod dispatches;
 mod draft;
 mod event;
 mod extensions;
@@ -17,6 +18,8 @@ use std::num::NonZeroU32;
 
 pub(crate) use args::{ArgsRef, ArgsStore};
 pub(crate) use busy::BusyTime;
+pub(crate) use dispatches::CounterIndex;
+pub use dispatches::{CounterValue, Dispatch, Dispatches};
 pub(crate) use draft::Draft;
 pub use event::Event;
 pub(crate) use extensions::Extensions;
@@ -191,4 +194,14 @@ pub(crate) struct FlowMark {
     pub track: TrackId,
     /// Whether the mark binds to the next event rather than to the event around it.
     pub binds_forward: bool,
+}
+
+/// A part of a flow whose event the file names itself.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BoundMark {
+    pub id: u64,
+    pub ts: i64,
+    /// The event's place among the records; `None` for an end that closed nothing.
+    pub record: Option<u32>,
+    pub ends_flow: bool,
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{
-    ArgsStore, Event, EventId, Extensions, FlowMark, Kind, Link, Node, RawId, Record,
+    ArgsStore, BoundMark, Event, EventId, Extensions, FlowMark, Kind, Link, Node, RawId, Record,
     SharedStrings, StrId, Strings, Thread, TraceInfo, TrackId,
 };
 use crate::problem::Problem;
@@ -51,6 +51,7 @@ pub struct Trace {
     pub(crate) merged_ranks: Vec<i64>,
     pub(crate) args: ArgsStore,
     pub(crate) flow_marks: Vec<FlowMark>,
+    pub(crate) bound_marks: Vec<BoundMark>,
     pub(crate) extensions: Extensions,
 }
 
@@ -112,6 +113,12 @@ impl Trace {
         !self.args.were_dropped
     }
 
+    /// For a code that the trace does not have yet.
+    pub(crate) fn add_problem(&mut self, problem: Problem) {
+        let at = self.problems.partition_point(|known| known.code < problem.code);
+        self.problems.insert(at, problem);
+    }
+
     pub fn without_rows(info: TraceInfo, problems: Vec<Problem>) -> Self {
         Self { info, problems, ..Self::default() }
     }
@@ -143,6 +150,7 @@ impl Trace {
             + size_of_val(&*self.lanes)
             + size_of_val(&*self.links)
             + size_of_val(&*self.flow_marks)
+            + size_of_val(&*self.bound_marks)
     }
 }
 

@@ -3,21 +3,32 @@
 use std::borrow::Cow;
 
 use super::holding::Sweep;
-use crate::model::{Derive, EventId, Extension, FlowMark, Label, RawId, Trace, vec_bytes};
+use crate::model::{
+    BoundMark, Derive, EventId, Extension, FlowMark, Label, RawId, Trace, vec_bytes,
+};
 use crate::problem::{Code, Problem, Problems};
 
 /// One arrow from event to event.
 #[derive(Clone, Copy, Debug)]
 pub struct Flow {
-    id: RawId,
+    id: FlowId,
     pub label: Label,
     pub from: EventId,
     pub to: EventId,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum FlowId {
+    Raw(RawId),
+    Unsigned(u64),
+}
+
 impl Flow {
     pub fn id<'a>(&self, trace: &'a Trace) -> Option<Cow<'a, str>> {
-        trace.id_text(self.id)
+        match self.id {
+            FlowId::Raw(id) => trace.id_text(id),
+            FlowId::Unsigned(id) => Some(id.to_string().into()),
+        }
     }
 }
 
@@ -30,7 +41,7 @@ pub struct Flows {
 
 impl Derive for Flows {
     fn derive(trace: &Trace) -> Self {
-        resolve(trace)
+        if trace.bound_marks.is_empty() { resolve(trace) } else { chain(trace) }
     }
 }
 
@@ -60,7 +71,10 @@ fn resolve(trace: &Trace) -> Flows {
             if let (b's' | b't', b't' | b'f', Some(from), Some(to)) =
                 (label(before).ph, label(this).ph, bound[before], bound[this])
             {
-                rows.push((this, Flow { id: marks[this].id, label: label(this), from, to }));
+                rows.push((
+                    this,
+                    Flow { id: FlowId::Raw(marks[this].id), label: label(this), from, to },
+                ));
                 (is_used[before], is_used[this]) = (true, true);
             }
         }
@@ -74,6 +88,26 @@ fn resolve(trace: &Trace) -> Flows {
         rows: rows.into_iter().map(|(_, flow)| flow).collect(),
         dangling: problems.find(Code::DanglingFlow).cloned(),
     }
+}
+
+/// Joins marks that know their events: each to the one before it, unless that one ended the flow.
+fn chain(trace: &Trace) -> Flows {
+    let (ids, mut marks) = (trace.ids_by_position(), trace.bound_marks.clone());
+    let event = |mark: &BoundMark| Some(ids[mark.record? as usize]);
+    marks.sort_by_key(|mark| (mark.id, mark.ts));
+    let (mut rows, mut problems) = (Vec::new(), Problems::default());
+    for members in marks.chunk_by(|a, b| a.id == b.id) {
+        let (id, earlier_rows) = (FlowId::Unsigned(members[0].id), rows.len());
+        let bound = members.iter().filter_map(|mark| Some((event(mark)?, mark.ends_flow)));
+        let arrows = bound.clone().zip(bound.skip(1)).filter(|((_, ends_flow), _)| !ends_flow);
+        let label = Label { ph: b'f', cat: None, name: None };
+        rows.extend(arrows.map(|((from, _), (to, _))| Flow { id, label, from, to }));
+        if rows.len() == earlier_rows {
+            let offset = members.iter().find_map(event).map(|id| trace.event(id).record().offset);
+            problems.add(Problem::new(Code::DanglingFlow, offset));
+        }
+    }
+    Flows { rows, dangling: problems.find(Code::DanglingFlow).cloned() }
 }
 
 /// The event that each flow mark binds to.

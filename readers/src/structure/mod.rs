@@ -59,6 +59,7 @@ pub(crate) use overlong::overlong_work;
 pub use recursion::Nested;
 pub(crate) use shapes::has_shape;
 pub use shapes::{Shape, Shapes};
+pub(crate) use stacks::stack_text;
 pub(crate) use steps::STEP_KEY;
 pub use steps::{StepsOfWork, step_number, steps};
 pub use tracks::{Track, Tracks};

@@ -2,7 +2,7 @@
 -- view is empty until you create a view of this name, with at most one row per dispatch. Your values then replace
 -- the built-in values in `dispatches` and `roofline`.
 --
--- trace_id   The workload (`traces.trace_id`).
+-- trace_id   The trace (`traces.trace_id`).
 -- id         The dispatch (`dispatches.id`).
 -- lds_bytes  The bytes moved in the local data share; NULL keeps the built-in value.
 -- l1_bytes   The bytes moved in the vector L1 cache; NULL keeps the built-in value.
@@ -59,8 +59,8 @@ WHERE regexp_like(counter,
   '^(SQ_INSTS_VALU_|SQ_LDS_|TCP_TOTAL_CACHE_|TCP_TCC_.*_REQ_sum|TCC_BUBBLE_sum|TCC_EA0?_(RD|WR)REQ(_[0-9]+B)?_sum)')
 GROUP BY trace_id, id;
 
--- One row per dispatch, with the formulas that turn its counters into operations, by pipe and type, and into bytes,
--- by memory level.
+-- One row per dispatch, with the formulas that turn AMD's counters into operations, by pipe and type, and into bytes,
+-- by memory level. The reader works out those of Nsight Compute.
 CREATE VIEW _dispatch_work AS
 WITH work AS (
   SELECT d.trace_id, d.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
@@ -97,38 +97,52 @@ WITH work AS (
     SELECT *, arch IN ('gfx908', 'gfx90a', 'gfx940', 'gfx941', 'gfx942', 'gfx950') AS is_known FROM _dispatches
   ) d
   LEFT JOIN _formula_counters c ON c.trace_id = d.trace_id AND c.id = d.id
+), of_both AS (
+  SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
+    vector_fp16, vector_fp32, vector_fp64, vector_int32, vector_int64, matrix_fp16, matrix_bf16, matrix_fp32,
+    matrix_fp64, CAST(NULL AS DOUBLE) AS matrix_tf32, matrix_fp8, CAST(NULL AS DOUBLE) AS matrix_fp6, matrix_fp4,
+    matrix_int8,
+    -- Older architectures have no types below 16 bits, and so no counters for them.
+    vector_fp16 + vector_fp32 + vector_fp64 + matrix_fp16 + matrix_bf16 + matrix_fp32 + matrix_fp64
+      + coalesce(matrix_fp8, 0) + coalesce(matrix_fp4, 0) AS flops,
+    lds_bytes, l1_bytes, l2_bytes, hbm_bytes
+  FROM work
+  UNION ALL
+  SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
+    vector_fp16, vector_fp32, vector_fp64, NULL AS vector_int32, NULL AS vector_int64, matrix_fp16, matrix_bf16,
+    NULL AS matrix_fp32, matrix_fp64, matrix_tf32, matrix_fp8, matrix_fp6, matrix_fp4, matrix_int8, flops,
+    NULL AS lds_bytes, l1_bytes, l2_bytes, hbm_bytes
+  FROM _nvidia_dispatches
 )
 SELECT w.trace_id, w.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
-  vector_fp16, vector_fp32, vector_fp64, vector_int32, vector_int64,
-  matrix_fp16, matrix_bf16, matrix_fp32, matrix_fp64, matrix_fp8, matrix_fp4, matrix_int8,
-  -- Older architectures have no types below 16 bits, and so no counters for them.
-  vector_fp16 + vector_fp32 + vector_fp64 + matrix_fp16 + matrix_bf16 + matrix_fp32 + matrix_fp64
-    + coalesce(matrix_fp8, 0) + coalesce(matrix_fp4, 0) AS flops,
+  vector_fp16, vector_fp32, vector_fp64, vector_int32, vector_int64, matrix_fp16, matrix_bf16, matrix_fp32,
+  matrix_fp64, matrix_tf32, matrix_fp8, matrix_fp6, matrix_fp4, matrix_int8, flops,
   coalesce(u.lds_bytes, w.lds_bytes) AS lds_bytes,
   coalesce(u.l1_bytes, w.l1_bytes) AS l1_bytes,
   coalesce(u.l2_bytes, w.l2_bytes) AS l2_bytes,
   coalesce(u.hbm_bytes, w.hbm_bytes) AS hbm_bytes
-FROM work w
+FROM of_both w
 LEFT JOIN user_dispatch_bytes u ON u.trace_id = w.trace_id AND u.id = w.id;
 
--- One row per dispatch, which is a kernel launch in a rocprofiler-compute workload, with the operations and bytes
--- that its hardware counters imply. `.schema _dispatch_work` shows the formulas.
+-- One row per dispatch, which is a kernel launch whose hardware counters rocprofiler-compute, rocprofv3 or Nsight
+-- Compute has read, with the operations and bytes that they imply. `.schema _dispatch_work` shows AMD's formulas.
 --
--- trace_id        The workload (`traces.trace_id`).
+-- trace_id        The trace (`traces.trace_id`).
 -- id              The dispatch's event (`events.id`).
 -- dispatch_id     The profiler's number for the dispatch.
 -- name            The name of the kernel.
 -- device          The profiler's id of the GPU.
--- ts              The start of the dispatch, in ns; NULL if the file gives none.
--- dur             The length of the dispatch, in ns; NULL if its timestamps are damaged.
+-- ts              The start of the dispatch, in ns; NULL if a workload gives none. Nsight Compute records
+--                 none, and its launches lie end to end from 0.
+-- dur             The length of the dispatch, in ns; NULL if its timestamps are missing or damaged.
 -- grid_size       The number of work-items in the whole launch.
 -- workgroup_size  The number of work-items in one workgroup.
--- flops           The floating-point operations of all types. Idle lanes count, and a packed instruction counts
---                 once. NULL if a counter of the formula was not collected.
+-- flops           The floating-point operations of all types. On AMD GPUs idle lanes count, and a packed
+--                 instruction counts once. NULL if a counter of the formula was not collected.
 -- lds_bytes       The bytes moved in the local data share; NULL if a counter is missing or the architecture is
---                 unknown.
--- l1_bytes        An upper bound on the bytes moved in the vector L1 cache; NULL if a counter is missing or the
---                 architecture is unknown.
+--                 unknown, and on NVIDIA GPUs.
+-- l1_bytes        The bytes moved in the vector L1 cache, on AMD GPUs an upper bound; NULL if a counter is missing
+--                 or the architecture is unknown.
 -- l2_bytes        The bytes moved between L1 and L2; NULL if a counter is missing or the architecture is unknown.
 -- hbm_bytes       The bytes moved between L2 and memory; NULL if a counter is missing or the architecture is
 --                 unknown.
@@ -145,17 +159,17 @@ FROM _dispatch_work;
 -- The operations of each dispatch by class: one row per dispatch, pipe and element type in which the dispatch did
 -- any work.
 --
--- trace_id  The workload (`traces.trace_id`).
+-- trace_id  The trace (`traces.trace_id`).
 -- id        The dispatch (`dispatches.id`).
 -- pipe      The units that did the work: `vector` or `matrix`.
--- dtype     The element type; `fp4` includes fp6.
+-- dtype     The element type; on AMD GPUs `fp4` includes fp6.
 -- ops       The number of operations; always positive.
 -- Needs: hw_counters
 CREATE VIEW dispatch_ops AS
 WITH classes (pipe, dtype) AS (
   VALUES ('vector', 'fp16'), ('vector', 'fp32'), ('vector', 'fp64'), ('vector', 'int32'), ('vector', 'int64'),
     ('matrix', 'fp16'), ('matrix', 'bf16'), ('matrix', 'fp32'), ('matrix', 'fp64'), ('matrix', 'fp8'),
-    ('matrix', 'fp4'), ('matrix', 'int8')
+    ('matrix', 'tf32'), ('matrix', 'fp6'), ('matrix', 'fp4'), ('matrix', 'int8')
 ), counted AS (
   SELECT trace_id, id, pipe, dtype,
     CASE pipe
@@ -165,7 +179,7 @@ WITH classes (pipe, dtype) AS (
       ELSE CASE dtype
         WHEN 'fp16' THEN matrix_fp16 WHEN 'bf16' THEN matrix_bf16 WHEN 'fp32' THEN matrix_fp32
         WHEN 'fp64' THEN matrix_fp64 WHEN 'fp8' THEN matrix_fp8 WHEN 'fp4' THEN matrix_fp4
-        WHEN 'int8' THEN matrix_int8 END
+        WHEN 'tf32' THEN matrix_tf32 WHEN 'fp6' THEN matrix_fp6 WHEN 'int8' THEN matrix_int8 END
     END AS ops
   FROM classes CROSS JOIN _dispatch_work
 )

@@ -84,7 +84,8 @@ FROM _numbered_flows;
 --
 -- trace_id       The trace (`traces.trace_id`).
 -- arg_set_id     The set (`slice.arg_set_id`).
--- key            The way to the leaf, such as `args.peer.rank` or `args.dims[0][1]`.
+-- key            The way to the leaf, such as `args.peer.rank` or `args.dims[0][1]`. In a Perfetto protobuf it
+--                starts with `debug`.
 -- flat_key       `key` without the indices.
 -- value_type     `int`, `real`, `string`, `bool` or `null`.
 -- int_value      The value of an `int`; 0 or 1 for a `bool`.

@@ -12,11 +12,12 @@ CREATE VIEW devices AS
 SELECT device, level, gb_per_s, pipe, dtype, tflops_per_s FROM _devices;
 
 -- The peaks that `roofline` holds each trace to. They come from `--device`, else from the workload's own
--- `roofline.csv`, else from the built-in device that the trace names. Each row is either a bandwidth or a compute
--- peak.
+-- `roofline.csv` or the metrics of Nsight Compute, else from the built-in device that the trace names. Each row is
+-- either a bandwidth or a compute peak.
 --
 -- trace_id      The trace (`traces.trace_id`); NULL for the peaks of `--device` while no trace is attached.
--- source        Where the peak comes from: `measured` (a `roofline.csv`), `profile` (a YAML file) or `builtin`.
+-- source        Where the peak comes from: `measured` (a `roofline.csv`, or Nsight Compute), `profile` (a YAML file)
+--               or `builtin`.
 -- level         The memory that a bandwidth belongs to: `hbm`, `mall`, `l2`, `l1` or `lds`. NULL for a compute
 --               peak.
 -- gb_per_s      The bandwidth, in GB/s of 10^9 bytes; NULL for a compute peak.

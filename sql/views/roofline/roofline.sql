@@ -18,15 +18,17 @@ WITH levels (level) AS (
     CASE WHEN count(hbm_bytes) = count(*) THEN sum(hbm_bytes) END AS hbm_bytes,
     -- The pipe and type in which the kernel does most operations. In a tie, the first class listed wins.
     CASE nullif(greatest(
-        sum(matrix_bf16), sum(matrix_fp16), sum(matrix_fp32), sum(matrix_fp4), sum(matrix_fp64), sum(matrix_fp8),
-        sum(matrix_int8), sum(vector_fp16), sum(vector_fp32), sum(vector_fp64)), 0)
+        sum(matrix_bf16), sum(matrix_fp16), sum(matrix_fp32), sum(matrix_fp4), sum(matrix_fp6), sum(matrix_fp64),
+        sum(matrix_fp8), sum(matrix_int8), sum(matrix_tf32), sum(vector_fp16), sum(vector_fp32), sum(vector_fp64)), 0)
       WHEN sum(matrix_bf16) THEN 'matrix:bf16'
       WHEN sum(matrix_fp16) THEN 'matrix:fp16'
       WHEN sum(matrix_fp32) THEN 'matrix:fp32'
       WHEN sum(matrix_fp4) THEN 'matrix:fp4'
+      WHEN sum(matrix_fp6) THEN 'matrix:fp6'
       WHEN sum(matrix_fp64) THEN 'matrix:fp64'
       WHEN sum(matrix_fp8) THEN 'matrix:fp8'
       WHEN sum(matrix_int8) THEN 'matrix:int8'
+      WHEN sum(matrix_tf32) THEN 'matrix:tf32'
       WHEN sum(vector_fp16) THEN 'vector:fp16'
       WHEN sum(vector_fp32) THEN 'vector:fp32'
       WHEN sum(vector_fp64) THEN 'vector:fp64'

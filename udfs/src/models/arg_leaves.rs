@@ -80,11 +80,17 @@ pub fn leaf_at<T>(arg_set: &str, key: &str, mut read: impl FnMut(Leaf<'_>) -> T)
     found
 }
 
-/// `arg_set` is JSON, after a trace's number and a colon if it has them. Faulty JSON ends the walk.
+/// `arg_set` is JSON, after a trace's number and a colon. Keys start with `args`, or with `debug` if
+/// that word comes first, as they do for the annotations of a Perfetto protobuf. Bare JSON has
+/// whichever start is wanted. Faulty JSON ends the walk.
 fn walk(arg_set: &str, is_wanted: impl Fn(&str) -> bool, visit: impl FnMut(&str, &str, Leaf<'_>)) {
-    let json = arg_set.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(':');
-    let mut parser = Jiter::new(json.unwrap_or(arg_set).as_bytes());
-    let mut walker = Walker { key: "args".into(), flat_key: "args".into(), is_wanted, visit };
+    let (root, json) =
+        match arg_set.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(':') {
+            Some(set) => set.strip_prefix("debug").map_or(("args", set), |json| ("debug", json)),
+            None => (if is_wanted("args") { "args" } else { "debug" }, arg_set),
+        };
+    let mut parser = Jiter::new(json.as_bytes());
+    let mut walker = Walker { key: root.into(), flat_key: root.into(), is_wanted, visit };
     let _ = parser.peek().and_then(|first| walker.value(&mut parser, first, 0));
 }
 

@@ -4,28 +4,23 @@ mod ids;
 #[cfg(test)]
 mod tests;
 
-use std::io::Read;
-
 use foldhash::{HashMap, HashSet};
 
 use self::ids::{GlobalId, Gpus};
-use super::activity::{Activity, ActivityBuilder, Place};
-use super::sqlite::{Database, MAGIC, Row, unmerged_log};
+use super::activity::{Activity, ActivityBuilder, Place, op_name};
+use super::sqlite::{Database, Row, Writer};
 use crate::format::TraceFormat;
-use crate::input::{Head, Input, Limits, RecordLimits, Text};
+use crate::input::{Head, Input, RecordLimits};
 use crate::model::{Family, Kind, LabelId, RawId, Trace};
 use crate::options::DecodeOptions;
-use crate::problem::{Code, Problem, ReadError, Result};
+use crate::problem::{Code, Problem, Result};
 
 pub(crate) static FORMAT: TraceFormat =
     TraceFormat::new("nsys-sqlite", "SQLite exports of Nsight Systems", recognize, read);
 
-const STRINGS: &str = "StringIds";
 const GRAPHS: &str = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
 const HOW_TO_RECORD: &str =
     "record with --trace=cuda,nvtx, and with --trace-fork-before-exec=true if the program forks";
-/// How far into a file its first tables are looked for.
-const SCHEMA_BYTES: u64 = 256 << 10;
 /// CUPTI's value for a device or stream that does not apply.
 const NOT_APPLICABLE: i64 = u32::MAX as i64;
 
@@ -41,48 +36,11 @@ mod nvtx {
 }
 
 fn recognize(input: &Input, head: &Head) -> Result<bool> {
-    if !head.bytes.starts_with(MAGIC) {
-        return Ok(false);
-    }
-    // The text of the schema spares unpacking a file, and still shows in one that is damaged.
-    let (limits, mut start) = (Limits::default(), Vec::new());
-    let read = Text::open(input, &limits)?.take(SCHEMA_BYTES).read_to_end(&mut start);
-    if memchr::memmem::find(&start, b"TABLE StringIds").is_some() {
-        return Ok(true);
-    }
-    let is_named_export = input.path().to_string_lossy().contains(".sqlite");
-    match read.map_err(ReadError::from).and_then(|_| Database::open(input, &limits)) {
-        // A lost rank must not be passed over in silence, nor any database fail a folder.
-        Err(error) if matches!(error.code(), Code::BadDatabase | Code::BadGzip) => {
-            let refusal = ReadError::new(Code::NotATrace, "found a damaged SQLite database");
-            if is_named_export { Ok(true) } else { Err(refusal) }
-        }
-        Err(error) => Err(error),
-        Ok(database) => {
-            let may_be_in_log = is_named_export || database.tables.is_empty();
-            if database.has_table(STRINGS) || may_be_in_log && unmerged_log(input).is_some() {
-                return Ok(true);
-            }
-            Err(refusal(&database))
-        }
-    }
-}
-
-fn refusal(database: &Database) -> ReadError {
-    let found = if database.tables.iter().any(|table| table.starts_with("rocpd_")) {
-        "found a rocpd database; record with `rocprofv3 --output-format json`"
-    } else {
-        "found an SQLite database that is not from `nsys export --type sqlite`"
-    };
-    ReadError::new(Code::NotATrace, found)
+    Ok(Writer::of(input, head)? == Some(Writer::Nsys))
 }
 
 fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
-    let (database, log) = (Database::open(input, &options.limits)?, unmerged_log(input));
-    if !database.has_table(STRINGS) {
-        let in_log = |log: Problem| ReadError::new(Code::BadDatabase, log.message);
-        return Err(log.map_or_else(|| refusal(&database), in_log));
-    }
+    let (database, log) = Writer::Nsys.open(input, &options.limits)?;
     let limits = options.limits.per_record();
     let mut export =
         Export { database: &database, limits, strings: HashMap::default(), string_bytes: 0 };
@@ -146,7 +104,7 @@ struct Export<'a> {
 
 impl Export<'_> {
     fn read_strings(&mut self) -> Result<()> {
-        self.database.for_each_row(STRINGS, &["id", "value"], |row| {
+        self.database.for_each_row(Writer::Nsys.own_table(), &["id", "value"], |row| {
             if let Some((id, value)) = row.integer("id").zip(row.text("value")) {
                 self.string_bytes += value.len() + 2 * size_of::<(i64, Box<str>)>();
                 self.strings.insert(id, value.into());
@@ -336,9 +294,4 @@ fn copy(copy_kind: Option<i64>) -> (&'static str, Kind) {
 fn without_version(call: &str) -> &str {
     let is_version = |text: &str| text.len() >= 4 && text.bytes().all(|byte| byte.is_ascii_digit());
     call.rsplit_once("_v").filter(|(_, version)| is_version(version)).map_or(call, |(name, _)| name)
-}
-
-/// The op of a range that PyTorch's `emit_nvtx` wrote.
-fn op_name(text: &str) -> Option<&str> {
-    Some(&text[..[", seq = ", ", op_id = "].iter().filter_map(|mark| text.find(mark)).min()?])
 }

@@ -12,7 +12,8 @@ use serde::de::IgnoredAny;
 
 use self::outline::{Outline, Process, RecordArray, TOP_KEY};
 use super::activity::{Activity, ActivityBuilder, Place};
-use crate::format::TraceFormat;
+use super::rocm::{FREE_RANGES, HOW_TO_RECORD, REGISTER_COUNTS, copy_kind};
+use crate::format::{RunForm, TraceFormat};
 use crate::input::{Head, Input};
 use crate::json::Json;
 use crate::model::{Family, Kind, Trace};
@@ -22,14 +23,11 @@ use crate::problem::{Code, Problem, Result};
 pub(crate) static FORMAT: TraceFormat = TraceFormat {
     // The reader of Trace Event JSON would search the whole file for its events.
     is_tried_first: true,
+    run_form: Some(RunForm { rank: 0, endings: &["results.json"] }),
     ..TraceFormat::new("rocprofv3-json", "The JSON output of rocprofv3", recognize, read)
 };
 
 const GPU_AGENT: i64 = 2;
-/// The operations of a range from `roctxRangeStart` to `roctxRangeStop`, in old and new releases.
-const FREE_RANGES: [&str; 2] = ["roctxRangeStartA", "roctxProcessRangeA"];
-const HOW_TO_RECORD: &str = "record with --kernel-trace, and attach the whole folder, since each process writes its own file";
-const REGISTER_COUNTS: [&str; 3] = ["sgpr_count", "arch_vgpr_count", "accum_vgpr_count"];
 
 fn recognize(_: &Input, head: &Head) -> Result<bool> {
     let members = head.text().strip_prefix(b"{");
@@ -274,14 +272,5 @@ impl<'a> Tables<'a> {
             args.add(key, count);
         }
         symbol.name.as_deref()
-    }
-}
-
-fn copy_kind(operation: Option<&str>) -> Kind {
-    match operation {
-        Some("MEMORY_COPY_HOST_TO_DEVICE") => Kind::MemcpyH2d,
-        Some("MEMORY_COPY_DEVICE_TO_HOST") => Kind::MemcpyD2h,
-        Some("MEMORY_COPY_DEVICE_TO_DEVICE") => Kind::MemcpyD2d,
-        _ => Kind::Memcpy,
     }
 }

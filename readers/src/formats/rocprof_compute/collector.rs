@@ -4,8 +4,9 @@
 use foldhash::HashMap;
 
 use super::timing::{Time, Timing};
+use crate::formats::rocm::without_descriptor_suffix;
 use crate::input::{CsvReader, Input, Limits, RecordLimits};
-use crate::model::{Draft, LabelId};
+use crate::model::{CounterValue, Draft, LabelId};
 use crate::problem::{Code, Problem, Result};
 
 const KERNEL_NAME: &[&str] = &["Kernel_Name", "KernelName"];
@@ -210,7 +211,7 @@ impl DispatchCollector {
     fn bytes_held(&self) -> usize {
         self.draft.peak_bytes()
             + 3 * size_of_val(&*self.dispatches)
-            + self.value_count * size_of::<f64>()
+            + self.value_count * size_of::<CounterValue>()
     }
 }
 
@@ -229,9 +230,4 @@ fn in_usual_case(name: &str) -> String {
         }
         _ => name,
     }
-}
-
-/// Each version of the profiler marks the kernel descriptor in its own way.
-fn without_descriptor_suffix(name: &str) -> &str {
-    [" [clone .kd]", " (.kd)", ".kd"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
 }

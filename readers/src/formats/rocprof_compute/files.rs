@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::format::TraceFolder;
+use crate::format::TraceFiles;
 use crate::input::{Head, Input};
 
 pub(super) const SYSINFO: &str = "sysinfo.csv";
@@ -54,11 +54,11 @@ impl WorkloadFiles {
         Ok(Self { folder, counters })
     }
 
-    pub fn into_folder(self) -> TraceFolder {
+    pub fn into_folder(self) -> TraceFiles {
         let (main_file, mut files) = (self.counters[0].clone(), self.counters);
         let others = [SYSINFO, ROOFLINE].map(|name| self.folder.join(name));
         files.extend(others.into_iter().filter(|path| path.is_file()));
-        TraceFolder { folder: self.folder, main_file, files }
+        TraceFiles { folder: Some(self.folder), main_file, files }
     }
 }
 

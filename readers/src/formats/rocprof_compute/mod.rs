@@ -8,98 +8,43 @@ mod sysinfo;
 mod tests;
 mod timing;
 
+use super::rocm;
 use crate::assemble::{Producer, assemble};
-use crate::format::{FolderLayout, TraceFormat};
+use crate::format::TraceFormat;
 use crate::input::Input;
 use crate::model::{
-    ArgsRef, EventId, Extension, Family, Feature, Kind, Link, RawId, Record, Trace, TraceInfo,
-    Track, vec_bytes,
+    ArgsRef, Dispatch, Dispatches, EventId, Family, Kind, Link, RawId, Record, Trace, TraceInfo,
+    Track,
 };
 use crate::options::DecodeOptions;
 use crate::peaks::{Device, measured};
 use crate::problem::{Code, Problem, ReadError, Result};
 use collector::DispatchCollector;
 use files::WorkloadFiles;
+use sysinfo::Machine;
 
 pub(crate) static FORMAT: TraceFormat = TraceFormat {
     // The name of the file decides, so that a damaged file is reported as this format's.
     is_tried_first: true,
-    folder: Some(FolderLayout {
-        is_marked_by: WorkloadFiles::holds_counters,
-        around: |file| WorkloadFiles::around(file).map(WorkloadFiles::into_folder),
-    }),
+    files_around: |file| WorkloadFiles::around(file).ok().map(WorkloadFiles::into_folder),
+    marks_folder: Some(WorkloadFiles::holds_counters),
     ..TraceFormat::new(
-        Workload::FORMAT,
+        "rocprof-compute",
         "Workload folders of rocprofiler-compute (Omniperf), with their hardware counters",
         |input, _| Ok(WorkloadFiles::holds_counters(input.path())),
         read,
     )
 };
 
-/// What a workload has beyond its events.
-#[derive(Debug, Default)]
-pub struct Workload {
-    /// Such as `gfx942`.
-    pub arch: Option<String>,
-    pub lds_banks: i64,
-    pub counter_names: Vec<String>,
-    /// In file order.
-    pub dispatches: Vec<Dispatch>,
-}
-
-#[derive(Debug)]
-pub struct Dispatch {
-    pub event: EventId,
-    pub dispatch_id: Option<i64>,
-    /// The start. The event always has one, but here it is `None` if the file gave none.
-    pub ts: Option<i64>,
-    pub grid_size: Option<i64>,
-    pub workgroup_size: Option<i64>,
-    values: Box<[f64]>,
-}
-
-impl Dispatch {
-    /// `counter` is a place in [`Workload::counter_names`]. `None` if it was not collected.
-    pub fn value(&self, counter: usize) -> Option<f64> {
-        self.values.get(counter).copied().filter(|value| !value.is_nan())
-    }
-}
-
-impl Workload {
-    /// As in `traces.format`.
-    pub const FORMAT: &str = "rocprof-compute";
-
-    /// The number of dispatches for which the formulas must guess the size of reads from HBM.
-    fn estimated_read_count(&self) -> usize {
-        let place = |name| self.counter_names.iter().position(|known| known == name);
-        let (all, large) = (place("TCC_EA0_RDREQ_sum"), place("TCC_EA0_RDREQ_128B_sum"));
-        let is_estimated = |dispatch: &&Dispatch| {
-            let has = |counter: Option<usize>| counter.and_then(|at| dispatch.value(at)).is_some();
-            self.arch.as_deref() == Some("gfx950") && has(all) && !has(large)
-        };
-        self.dispatches.iter().filter(is_estimated).count()
-    }
-}
-
-impl Extension for Workload {
-    fn heap_bytes(&self) -> usize {
-        let values = self.dispatches.iter().map(|dispatch| size_of_val(&*dispatch.values));
-        let names = self.counter_names.iter().map(String::capacity);
-        vec_bytes(&self.dispatches)
-            + vec_bytes(&self.counter_names)
-            + values.chain(names).sum::<usize>()
-    }
-}
-
 fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     let files = WorkloadFiles::around(input.path())?;
-    let (mut collector, mut workload) = (DispatchCollector::default(), Workload::default());
+    let mut collector = DispatchCollector::default();
     let (draft, limits) = (&mut collector.draft, &options.limits);
     let sysinfo = files.folder.join(files::SYSINFO);
     if !sysinfo.exists() {
         return Err(Code::NoSysinfo.into());
     }
-    sysinfo::read(&Input::file(sysinfo), draft, &mut workload, limits)?;
+    let machine = sysinfo::read(&Input::file(sysinfo), draft, limits)?;
     let roofline = files.folder.join(files::ROOFLINE);
     if roofline.exists() {
         draft.info.measured_gpus =
@@ -115,7 +60,7 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
             "no dispatch follows the header of the counters; check that the profiler finished";
         return Err(ReadError::new(Code::BadCsv, message));
     }
-    build(collector, workload, options)
+    build(collector, machine, options)
 }
 
 fn missing_roofline(info: &TraceInfo) -> Problem {
@@ -131,18 +76,11 @@ fn missing_roofline(info: &TraceInfo) -> Problem {
     Problem { message, ..Problem::new(Code::NoRooflineCsv, None) }
 }
 
-fn build(
-    collector: DispatchCollector,
-    mut workload: Workload,
-    options: &DecodeOptions,
-) -> Result<Trace> {
+fn build(collector: DispatchCollector, machine: Machine, options: &DecodeOptions) -> Result<Trace> {
     let DispatchCollector { mut draft, dispatches, counter_names, .. } = collector;
-    if dispatches.len().saturating_mul(counter_names.len()) > u32::MAX as usize {
-        let message = "the workload has over 4 billion counter values; profile fewer dispatches";
-        return Err(ReadError::new(Code::TooLarge, message));
-    }
-    workload.counter_names = counter_names;
-    workload.dispatches.reserve_exact(dispatches.len());
+    let Machine { arch, lds_banks } = machine;
+    let mut workload = Dispatches { counter_names, lds_banks, ..Dispatches::default() };
+    workload.all.reserve_exact(dispatches.len());
     // An event must have a start. An untimed one gets the earliest, which keeps the trace's span.
     let first_ts = dispatches.iter().filter_map(|dispatch| dispatch.timing.ts()).min();
     for (position, collected) in dispatches.into_iter().enumerate() {
@@ -163,25 +101,23 @@ fn build(
             link: Some(draft.link(Link { device: collected.device.into(), ..Link::default() })),
         };
         draft.records.push(record);
-        workload.dispatches.push(Dispatch {
+        workload.all.push(Dispatch {
             event: EventId::new(position),
             dispatch_id: launch.dispatch_id,
             ts,
             grid_size: launch.grid_size,
             workgroup_size: launch.workgroup_size,
-            values: collected.values.into(),
+            arch,
         });
+        for (counter, &value) in
+            collected.values.iter().enumerate().filter(|(_, value)| !value.is_nan())
+        {
+            workload.add_value(position, counter, value);
+        }
     }
-    if let count @ 1.. = workload.estimated_read_count() as u64 {
-        draft.problems.add(Problem { count, ..Problem::new(Code::EstimatedHbmReads, None) });
-    }
-    draft.info.features |= Feature::HardwareCounters | Feature::Costs;
     let kinds = vec![Kind::Kernel; draft.records.len()];
     let producer = Producer::Native { family: Family::Rocprof, kinds, in_file_order: true };
     let mut trace = assemble(draft, &producer, options)?;
-    for (dispatch, event) in workload.dispatches.iter_mut().zip(trace.ids_by_position()) {
-        dispatch.event = event;
-    }
-    trace.store(workload);
+    rocm::attach_counters(workload, &mut trace)?;
     Ok(trace)
 }

@@ -2,20 +2,20 @@
 
 use serde_json::Value;
 
-use super::Workload;
+use crate::formats::rocm::USUAL_LDS_BANKS;
 use crate::input::{CsvReader, Input, Limits};
-use crate::model::Draft;
+use crate::model::{Draft, StrId};
 use crate::problem::Result;
 
 const ARCH: &[&str] = &["gpu_arch", "gpu_soc"];
-const USUAL_LDS_BANKS: i64 = 32;
 
-pub(super) fn read(
-    input: &Input,
-    draft: &mut Draft,
-    workload: &mut Workload,
-    limits: &Limits,
-) -> Result<()> {
+/// What the formulas need to know of the GPU.
+pub(super) struct Machine {
+    pub arch: Option<StrId>,
+    pub lds_banks: i64,
+}
+
+pub(super) fn read(input: &Input, draft: &mut Draft, limits: &Limits) -> Result<Machine> {
     let mut csv = CsvReader::open(input, ARCH, limits)?;
     if !csv.advance()? {
         return Err(csv.error("no row follows the header; copy the file again"));
@@ -24,8 +24,8 @@ pub(super) fn read(
     let info = &mut draft.info;
     let text = |names| csv.text(csv.column(names)).map(String::from);
     let integer = |names| csv.integer(csv.column(names));
-    workload.arch = text(ARCH).map(|arch| arch.to_lowercase());
-    workload.lds_banks = integer(&["lds_banks_per_cu"])?.unwrap_or(USUAL_LDS_BANKS);
+    let arch = text(ARCH).map(|arch| draft.strings.intern(&arch.to_lowercase()));
+    let lds_banks = integer(&["lds_banks_per_cu"])?.unwrap_or(USUAL_LDS_BANKS);
     info.device = text(&["gpu_model", "name"]);
     info.host = text(&["hostname", "host_name"]);
     info.compute_units = integer(&["cu_per_gpu", "numCU"])?;
@@ -41,5 +41,5 @@ pub(super) fn read(
     };
     let named = csv.header().enumerate().filter(|(_, name)| !name.is_empty());
     info.metadata = Some(format!("{{{}}}", named.map(member).collect::<Vec<_>>().join(",")));
-    Ok(())
+    Ok(Machine { arch, lds_banks })
 }

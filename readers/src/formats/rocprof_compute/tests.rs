@@ -13,20 +13,21 @@ fn decode(files: &[(&str, &str)]) -> Result<Trace> {
     identify(&input)?.decode(&input, &DecodeOptions::default())
 }
 
-fn workload(trace: &Trace) -> &Workload {
-    trace.get::<Workload>().unwrap()
+fn workload(trace: &Trace) -> &Dispatches {
+    trace.get::<Dispatches>().unwrap()
 }
 
 /// Each dispatch's name, duration and counters.
 fn outline(trace: &Trace) -> Vec<String> {
-    let line = |dispatch: &Dispatch| {
+    let Dispatches { all, counter_names, values, .. } = workload(trace);
+    let line = |(place, dispatch): (usize, &Dispatch)| {
         let event = trace.event(dispatch.event);
-        let counters: String = (workload(trace).counter_names.iter().enumerate())
-            .filter_map(|(at, name)| Some(format!(" {name}={}", dispatch.value(at)?)))
+        let counters: String = (values.iter().filter(|value| value.dispatch as usize == place))
+            .map(|value| format!(" {}={}", counter_names[value.counter as usize], value.value))
             .collect();
         format!("{} {:?}{counters}", event.name().unwrap(), event.dur())
     };
-    workload(trace).dispatches.iter().map(line).collect()
+    all.iter().enumerate().map(line).collect()
 }
 
 fn codes(trace: &Trace) -> Vec<(&str, u64)> {
@@ -46,7 +47,7 @@ fn the_wide_form_keeps_file_order_and_skips_what_was_not_collected() {
         "h Some(30) SQ_WAVES=1 TCC_HIT_sum=2",
     ];
     assert_eq!(outline(&trace), expected);
-    assert!(workload(&trace).dispatches[0].event < workload(&trace).dispatches[2].event);
+    assert!(workload(&trace).all[0].event < workload(&trace).all[2].event);
     assert_eq!(codes(&trace), [("bad_counter", 1), ("bad_timestamps", 1), ("no_roofline_csv", 1)]);
     assert!(trace.problems[2].message.contains("mi210"));
 }
@@ -63,7 +64,7 @@ fn the_files_of_several_runs_are_one_table() {
     let trace = decode(&[("results_1.csv", &second), ("results_0.csv", &first), SYSINFO]).unwrap();
     let expected = ["f Some(10) SQ_A=1 SQ_B=3 SQ_C=4", "f Some(7) SQ_A=2", "g Some(5) SQ_C=5"];
     assert_eq!(outline(&trace), expected);
-    assert_eq!(workload(&trace).dispatches[0].ts, Some(50));
+    assert_eq!(workload(&trace).all[0].ts, Some(50));
 }
 
 #[test]

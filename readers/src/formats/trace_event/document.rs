@@ -181,8 +181,7 @@ impl<'a> Document<'a> {
             self.window.unpin();
             self.is_trace = true;
             // PyTorch's dialect is tried first, so no other dialect can turn out to need `args`.
-            self.window.drops_args = !self.options.needs_args
-                && self.options.dialects.is_empty()
+            self.window.drops_args = self.options.may_drop_args()
                 && Family::Torch.dialect().is_told_by(&self.header.keys());
             self.collector.draft.args.were_dropped = self.window.drops_args;
             match self.records(Separator::Comma)? {

@@ -7,7 +7,6 @@ mod collector;
 mod document;
 mod fields;
 mod header;
-mod pairs;
 mod read_ahead;
 mod record_span;
 mod window;
@@ -17,6 +16,7 @@ mod tests;
 
 use std::path::Path;
 
+use super::pairs;
 use crate::assemble::{Producer, assemble, misses_args};
 use crate::format::TraceFormat;
 use crate::input::{Head, Input, Text};

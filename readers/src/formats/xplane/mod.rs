@@ -30,6 +30,8 @@ use events::{Line, Stretch};
 use proto::PlaneProto;
 
 pub(crate) static FORMAT: TraceFormat = TraceFormat {
+    // Its first plane could pass for a packet of Perfetto's.
+    is_tried_first: true,
     // JAX writes each profile twice, and the JSON has less in it. XProf then adds its caches.
     copies: Some(Copies {
         of_ending: ".xplane.pb",

@@ -1,8 +1,12 @@
 //! A CSV file, a row at a time, as programs write it and as it comes back from a spreadsheet.
 
+mod by_line;
+
 use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{BufReader, Chain, Cursor, Read};
+
+pub(crate) use by_line::Line;
 
 use super::layout::{self, Layout, position};
 use super::rows::{Fault, Row, Rows};
@@ -24,6 +28,8 @@ pub struct CsvReader {
     /// Where the first row with a byte that is not UTF-8 starts.
     first_bad_row: Option<u64>,
     null_rows: u64,
+    /// The text of the current row, where rows are read by line.
+    line_bytes: Vec<u8>,
 }
 
 impl CsvReader {
@@ -58,6 +64,7 @@ impl CsvReader {
             style: Cell::new(NumberStyle { has_semicolons: separator == b';', mark: None }),
             first_bad_row: None,
             null_rows: 0,
+            line_bytes: Vec::new(),
         };
         for _ in 0..=titles {
             if !csv.read_filled_row()? {
@@ -89,20 +96,29 @@ impl CsvReader {
 
     fn read_row(&mut self) -> Result<bool> {
         let outcome = self.rows.read(&mut self.row);
-        let is_cut = || self.rows.text.get_ref().get_ref().1.flaw() == Some(Code::Truncated);
         match outcome {
-            Ok(false) | Err(Fault::OpenQuote(_)) if is_cut() => {
+            Ok(false) | Err(Fault::OpenQuote(_)) if self.flaw() == Some(Code::Truncated) => {
                 let name = self.file_name.as_deref().unwrap_or("the file");
                 Err(ReadError::new(Code::BadGzip, format!("{name} ends early; copy it again")))
             }
-            Ok(has_row) => Ok(has_row),
-            Err(Fault::Io(error)) => Err(error.into()),
-            Err(Fault::OpenQuote(line)) => Err(self.error_on(
+            outcome => outcome.map_err(|fault| self.refusal(fault)),
+        }
+    }
+
+    fn refusal(&self, fault: Fault) -> ReadError {
+        match fault {
+            Fault::Io(error) => error.into(),
+            Fault::OpenQuote(line) => self.error_on(
                 line,
                 "a quote opens and never closes; close it, and double each quote inside the cell",
-            )),
-            Err(Fault::LongRow) => Err(self.error("the row is longer than 64 MiB; is this CSV?")),
+            ),
+            Fault::LongRow => self.error("the row is longer than 64 MiB; is this CSV?"),
         }
+    }
+
+    /// As [`Text::flaw`].
+    fn flaw(&self) -> Option<Code> {
+        self.rows.text.get_ref().get_ref().1.flaw()
     }
 
     /// Moves to the next row. Returns false at the end of the file.

@@ -10,6 +10,8 @@ use crate::problem::Code;
 struct Mark {
     lane: u32,
     offset: u64,
+    /// Orders the marks of one offset.
+    place: u32,
     ts: i64,
     name: Option<StrId>,
     is_end: bool,
@@ -26,8 +28,19 @@ struct Pairing {
     is_consistent: bool,
 }
 
-/// Gives each begin in `draft` the duration and arguments of its end.
-pub fn close(draft: &mut Draft, ends: &[Record]) {
+/// Gives each open begin in `draft` the duration and arguments of its end.
+pub(super) fn close(draft: &mut Draft, ends: &[Record]) {
+    close_in_order(draft, ends, &[], |_, _| {});
+}
+
+/// As [`close`], where records may share an offset: `records_before` says for each end how many of
+/// the draft's records precede it. `on_pair` is told the places of each begin and its end.
+pub(super) fn close_in_order(
+    draft: &mut Draft,
+    ends: &[Record],
+    records_before: &[u32],
+    mut on_pair: impl FnMut(usize, usize),
+) {
     let is_begin: Vec<_> =
         draft.labels.iter().map(|label| matches!(label.ph, b'B' | b'b' | b'S')).collect();
     if ends.is_empty() && !is_begin.contains(&true) {
@@ -41,17 +54,22 @@ pub fn close(draft: &mut Draft, ends: &[Record]) {
         Mark {
             lane: lanes[record.track.index()],
             offset: record.offset,
+            place: if is_end {
+                records_before.get(index).map_or(0, |&count| count)
+            } else {
+                index as u32
+            },
             ts: record.ts,
             name,
             is_end,
             index,
         }
     };
-    let begins =
-        draft.records.iter().enumerate().filter(|(_, record)| is_begin[record.label.index()]);
+    let is_open = |record: &Record| is_begin[record.label.index()] && record.dur == Maybe::UNKNOWN;
+    let begins = draft.records.iter().enumerate().filter(|(_, record)| is_open(record));
     let mut marks: Vec<_> = begins.map(|begin| mark(begin, false)).collect();
     marks.extend(ends.iter().enumerate().map(|end| mark(end, true)));
-    marks.sort_by_key(|mark| (mark.lane, mark.offset));
+    marks.sort_by_key(|mark| (mark.lane, mark.offset, mark.place, !mark.is_end));
 
     let mut latest_by_name = vec![None; draft.strings.strings.len()];
     for lane in marks.chunk_by_mut(|a, b| a.lane == b.lane) {
@@ -62,6 +80,7 @@ pub fn close(draft: &mut Draft, ends: &[Record]) {
         }
         for (begin, end) in pairing.pairs {
             join(draft, lane[begin].index, &ends[lane[end].index]);
+            on_pair(lane[begin].index, lane[end].index);
         }
         for mark in pairing.unmatched.into_iter().map(|at| lane[at]) {
             let code = if mark.is_end { Code::UnmatchedEnd } else { Code::UnclosedBegin };
@@ -108,7 +127,8 @@ fn pair(marks: &[Mark], latest_by_name: &mut [Option<usize>]) -> Pairing {
     pairing
 }
 
-fn join(draft: &mut Draft, begin_index: usize, end: &Record) {
+/// Gives the begin the duration and arguments of an end that is no earlier.
+pub(super) fn join(draft: &mut Draft, begin_index: usize, end: &Record) {
     let mut begin = draft.records[begin_index];
     begin.dur = end.ts.checked_sub(begin.ts).into();
     if begin.dur == Maybe::UNKNOWN {
