@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import loopback
+import native
 import workloads
 from measure import Command, once, report, side_by_side
 
@@ -165,6 +166,25 @@ class Benchmarks:
             events = int(result.stdout.splitlines()[1].split(",")[0])
             print(f"  {name:28} {events / result.seconds / 1e6:7.2f} million events a second")
 
+    def formats(self) -> None:
+        for name, sql in {"JSON": "FROM kernel_summary", **native.QUERIES}.items():
+            large, small = (
+                self.gpu(mb) if name == "JSON" else made(native.grown, name, self.work, mb)
+                for mb in (self.mb, self.mb // 10)
+            )
+            commands = {"tracesql": self.query(large, sql), "a tenth": self.query(small, sql)}
+            commands["with args"] = self.query(large, "SELECT count(args) FROM events")
+            if name == "run.db":
+                commands["sqlite3, printing"] = native.sqlite3_reading(large, prints=True)
+                commands["sqlite3, counting"] = native.sqlite3_reading(large, prints=False)
+            if name == "snapshot.pickle":
+                commands["pickle.load"] = native.pickle_loading(large)
+            results = side_by_side(commands, self.runs)
+            report(f"{name}, {workloads.size(large) / 1e6:.0f} MB", results)
+            events = int(once(self.query(large, "SELECT count(*) FROM events")).stdout.split()[1])
+            rate = events / results["tracesql"].seconds / 1e6
+            print(f"  {events:,} events, {rate:.2f} million a second")
+
     def cluster(self) -> None:
         for view, path in [
             ("kernel_summary", self.ranks(16)),
@@ -194,7 +214,8 @@ class Benchmarks:
 
 
 def main() -> None:
-    names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "cluster"]
+    names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "formats"]
+    names += ["cluster"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("benchmarks", nargs="+", choices=names)

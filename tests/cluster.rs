@@ -87,13 +87,18 @@ fn two_workers_give_the_results_and_warnings_of_one_machine() {
           sum((args->'$.stream')::BIGINT << 1) FROM events GROUP BY 1 ORDER BY 1;
         FROM problems ORDER BY path, code; FROM kernel_summary ORDER BY trace_id, kind, name;
         FROM gpu_timeline ORDER BY trace_id; FROM collective_skew ORDER BY process_group, seq;
-        FROM template_groups ORDER BY pattern; FROM headers ORDER BY header; FROM roofline ORDER BY id, level";
+        FROM template_groups ORDER BY pattern; FROM headers ORDER BY header; FROM roofline ORDER BY id, level;
+        FROM kernel_metrics ORDER BY id; FROM memory_frames ORDER BY block_id, depth";
     let traces = [
         "gpu-training",
         "clang/before",
         "messy/cut.json",
         "messy/folder",
         "roofline/mi355x-matrix",
+        "rocm/5200_hip_api_trace.csv",
+        "ncu/run.ncu-rep",
+        "perfetto/viewer.pftrace",
+        "memory-snapshot.pickle",
     ];
     let traces = traces.map(|trace| format!("fixtures/{trace}"));
     let mut arguments: Vec<_> = traces.iter().map(String::as_str).collect();

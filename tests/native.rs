@@ -1,4 +1,4 @@
-//! What the program tells the users of Nsight Systems, rocprofv3 and JAX, and how it names kernels.
+//! What the program tells the users of Nsight, rocprofv3, JAX and memory snapshots, and how it names kernels.
 
 use rusqlite::Connection;
 
@@ -103,4 +103,29 @@ fn a_shortened_python_frame_keeps_its_line() {
     let sql = format!("SELECT '{}/train.py(12): step' AS name, 1 AS dur", ["folder"; 30].join("/"));
     let shown = Sandbox::new().run(&["--plot", "bar", "-c", &sql]).success();
     assert!(shown.contains("train.py(12): step"), "{shown}");
+}
+
+#[test]
+fn two_forms_of_one_run_count_twice_only_with_a_hint() {
+    let forms = ["fixtures/rocm/5200_results.db.gz", "fixtures/rocm/5200_kernel_trace.csv"];
+    let outcome = Sandbox::new().run(&[&forms[..], &["-c", "FROM traces"]].concat());
+    assert!(outcome.stderr.contains("5200_kernel_trace.csv is attached twice"), "{outcome:?}");
+}
+
+#[test]
+fn reports_show_the_metrics_of_nsight_compute_in_place_of_its_made_up_timeline() {
+    let reports = ["fixtures/ncu/run.ncu-rep", "-r", "summary", "-r", "gpu"];
+    let shown = Sandbox::new().run(&reports).success();
+    assert_eq!(shown.matches("max_occupancy_pct").count(), 2, "{shown}");
+    assert!(!shown.contains("idle_") && !shown.contains("gap_count"), "{shown}");
+}
+
+#[test]
+fn the_memory_report_of_a_snapshot_names_lines_and_no_ops() {
+    let shown = Sandbox::new().run(&["fixtures/memory-snapshot.pickle", "-r", "memory"]).success();
+    assert!(
+        shown.contains("33.3  model.py(31): attend") && shown.contains("request_mb"),
+        "{shown}"
+    );
+    assert!(!shown.contains("module"), "{shown}");
 }

@@ -15,11 +15,30 @@ pub fn saved(name: &str, bytes: &[u8]) -> Input {
     Input::file(path)
 }
 
+/// Leaving `args` out must change nothing else.
+pub fn decode_both_ways(input: &Input) -> Option<Trace> {
+    let outline = |trace: &Trace| {
+        let events = trace
+            .events()
+            .map(|it| format!("{:?}", (it.name(), it.kind(), it.ts(), it.dur(), it.device())));
+        events.collect::<Vec<_>>()
+    };
+    let whole = read(input, DecodeOptions::default())?;
+    rows(&whole);
+    let lean = read(input, DecodeOptions { needs_args: false, ..Default::default() })?;
+    assert_eq!(outline(&whole), outline(&lean));
+    Some(whole)
+}
+
 /// The events as text, or `None` if the input is refused.
 pub fn decode(input: &Input, options: DecodeOptions) -> Option<Vec<String>> {
+    Some(rows(&read(input, options)?))
+}
+
+fn read(input: &Input, options: DecodeOptions) -> Option<Trace> {
     let limits = Limits { memory: 256 << 20, ..Limits::default() };
     let options = DecodeOptions { limits, ..options };
-    Some(rows(&identify_named(input).ok()?.decode(input, &options).ok()?))
+    identify_named(input).ok()?.decode(input, &options).ok()
 }
 
 fn rows(trace: &Trace) -> Vec<String> {

@@ -27,6 +27,21 @@ pub fn decode(bytes: &[u8]) -> Result<Trace> {
     decode_with(bytes, &DecodeOptions::default())
 }
 
+/// The bytes of the SQLite file that `sql` makes.
+pub fn database(sql: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let connection = rusqlite::Connection::open(file.path()).unwrap();
+    connection
+        .execute_batch(&format!("PRAGMA page_size = 512; PRAGMA synchronous = OFF; {sql}"))
+        .unwrap();
+    connection.close().unwrap();
+    std::fs::read(file.path()).unwrap()
+}
+
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/../fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -56,7 +71,15 @@ pub fn assert_survives(bytes: &[u8]) {
     let trace = match decode(bytes) {
         Ok(trace) => trace,
         Err(error) => {
-            let causes = [Code::NotATrace, Code::NoEvents, Code::BadDatabase];
+            let causes = [
+                Code::NotATrace,
+                Code::NoEvents,
+                Code::BadDatabase,
+                Code::BadCsv,
+                Code::BadPickle,
+                Code::UnsupportedVersion,
+                Code::TooLarge,
+            ];
             return assert!(causes.contains(&error.code()), "{error}");
         }
     };

@@ -32,6 +32,9 @@ fn the_counted_bytes_are_within_a_tenth_of_the_allocated() {
         "aiu/made-flex-loop.json.gz",
         "jax-cpu/host.xplane.pb",
         "roofline/mi355x-matrix/pmc_perf.csv",
+        "rocm/5200_kernel_trace.csv",
+        "ncu/run.ncu-rep",
+        "memory-snapshot.pickle",
         "clang/before/CMakeFiles/tiles.dir/gemm.cpp.json",
     ] {
         let (mut trace, shared) = (Box::new(decode(fixture)), Box::<SharedStrings>::default());

@@ -116,6 +116,7 @@ fn features() -> Table {
         ("python_frames", Feature::PythonFrames),
         ("graphs", Feature::Graphs),
         ("allocations", Feature::Allocations),
+        ("hw_counters", Feature::HardwareCounters),
         ("kernel_metrics", Feature::KernelMetrics),
         ("memory_blocks", Feature::MemoryBlocks),
     ];

@@ -1,6 +1,6 @@
 //! Kernel launches for which a profiler read the hardware's counters.
 
-use super::{EventId, Extension, Feature, StrId, Trace, vec_bytes};
+use super::{EventId, Extension, Feature, StrId, Trace, drop_spare_room, vec_bytes};
 use crate::problem::{Code, ReadError, Result};
 
 #[derive(Debug, Default)]
@@ -36,7 +36,7 @@ pub struct CounterValue {
 }
 
 impl Dispatches {
-    /// The values of one dispatch are next to each other.
+    /// Each dispatch that has values, with them.
     pub fn of_each(&self) -> impl Iterator<Item = (&Dispatch, &[CounterValue])> {
         let groups = self.values.chunk_by(|a, b| a.dispatch == b.dispatch);
         groups.map(|values| (&self.all[values[0].dispatch as usize], values))
@@ -74,6 +74,7 @@ impl Dispatches {
             first.value += if is_repeat { later.value } else { 0.0 };
             is_repeat
         });
+        drop_spare_room(&mut self.values);
         let ids = trace.ids_by_position();
         self.all.iter_mut().for_each(|dispatch| dispatch.event = ids[dispatch.event.index()]);
         trace.info.features |= Feature::HardwareCounters | Feature::Costs;

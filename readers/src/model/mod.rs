@@ -31,6 +31,7 @@ pub(crate) use peak::MEMORY_LEVELS;
 pub use peak::{MeasuredGpu, Peak, Pipe};
 pub use strings::SharedStrings;
 pub(crate) use strings::{Interner, Strings};
+pub(crate) use trace::drop_spare_room;
 pub use trace::{Counter, Label, Trace};
 
 /// In a merged file, what is added to the number of a device for each other device that had the

@@ -129,6 +129,7 @@ impl Trace {
         drop_spare_room(&mut self.records);
         drop_spare_room(&mut self.links);
         drop_spare_room(&mut self.flow_marks);
+        drop_spare_room(&mut self.bound_marks);
         drop_spare_room(&mut self.counters);
         drop_spare_room(&mut self.labels);
     }
@@ -155,7 +156,7 @@ impl Trace {
 }
 
 /// The spare end of a large allocation was never touched, and a copy would double the peak.
-fn drop_spare_room<T>(items: &mut Vec<T>) {
+pub(crate) fn drop_spare_room<T>(items: &mut Vec<T>) {
     if size_of_val(&**items) < 4 << 20 {
         items.shrink_to_fit();
     }

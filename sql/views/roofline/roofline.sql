@@ -57,11 +57,12 @@ FROM levels CROSS JOIN classified;
 -- `roofline` chooses it from the device's peaks.
 CREATE VIEW _roofline_points AS
 WITH modelled AS (
-  SELECT trace_id, min(id) AS id, op, roof_dtype, level, count(*) AS count, sum(gpu_dur) AS dur,
+  SELECT c.trace_id, min(id) AS id, op, roof_dtype, level, count(*) AS count, sum(gpu_dur) AS dur,
     sum(flops) AS total_flops, sum(bytes) AS total_bytes
-  FROM op_costs
-  WHERE gpu_dur IS NOT NULL
-  GROUP BY trace_id, op, dtype, flops, bytes, roof_dtype, level
+  FROM _features f JOIN op_costs c ON c.trace_id = f.trace_id
+  -- Where counters have measured the kernels, an op without shapes would only repeat their time.
+  WHERE gpu_dur IS NOT NULL AND (coalesce(flops, bytes) IS NOT NULL OR NOT hw_counters)
+  GROUP BY c.trace_id, op, dtype, flops, bytes, roof_dtype, level
 ), points AS (
   SELECT trace_id, id, 'counters' AS source, name, NULL AS variant, NULL AS params, level, pipe, dtype, count, dur,
     flops, bytes, flops / nullif(dur, 0) / 1e3 AS tflops_per_s, bytes / nullif(dur, 0) AS gb_per_s

@@ -85,7 +85,7 @@ pub(super) fn scale_of(unit: &str) -> i32 {
     let (above, below) = unit.split_once('/').unwrap_or((&unit, ""));
     let scale = |word: &str, second: i32| match word.trim() {
         "ns" | "nsecond" => second - 9,
-        "us" | "usecond" => second - 6,
+        "us" | "\u{b5}s" | "usecond" => second - 6,
         "ms" | "msecond" => second - 3,
         "s" | "second" => second,
         word => {

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use crate::testing::{assert_survives, config, corrupted, decode, gzip, named, problems};
+use crate::testing::{assert_survives, config, corrupted, database, decode, gzip, named, problems};
 use crate::{Code, DecodeOptions, Input, Kind, identify};
 
 /// Process 1 has thread 5. Kernels lack most of their columns.
@@ -18,16 +18,6 @@ const EXPORT: &str = "
     INSERT INTO ThreadNames VALUES (4, 1 << 24 | 5);
     CREATE TABLE TARGET_INFO_GPU (id, name);
     INSERT INTO TARGET_INFO_GPU VALUES (0, 'first'), (1, 'second');";
-
-fn database(sql: &str) -> Vec<u8> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let connection = rusqlite::Connection::open(file.path()).unwrap();
-    connection
-        .execute_batch(&format!("PRAGMA page_size = 512; PRAGMA synchronous = OFF; {sql}"))
-        .unwrap();
-    connection.close().unwrap();
-    std::fs::read(file.path()).unwrap()
-}
 
 #[test]
 fn ranges_marks_and_calls_from_a_packed_stream() {
@@ -100,8 +90,8 @@ fn an_endless_view_is_not_run() {
 #[test]
 fn formats_that_are_not_read_name_the_command_that_helps() {
     for (bytes, advice) in [
-        (database("CREATE TABLE rocpd_string (id)"), "rocprofv3 --output-format json"),
-        (database("CREATE TABLE notes (id)"), "not from `nsys export"),
+        (database("CREATE TABLE rocpd_api (id); CREATE TABLE rocpd_op (id)"), "RPD"),
+        (database("CREATE TABLE notes (id)"), "nor from `nsys export"),
         (b"NVIDIA Tegra Profiler Report 1.0".into(), "nsys export --type sqlite"),
     ] {
         let refusal = decode(&bytes).unwrap_err();

@@ -35,6 +35,13 @@ struct Columns {
 }
 
 impl Columns {
+    /// Whether the row is one that a spreadsheet's user added. A real category has several words.
+    fn is_summary(&self, csv: &CsvReader) -> bool {
+        self.category.is_some()
+            && csv.text(self.name).is_none()
+            && csv.text(self.category).is_none_or(|category| !category.contains('_'))
+    }
+
     fn of(csv: &CsvReader) -> Self {
         let one = |name: &str| csv.column(&[name]);
         let sizes = ["Grid_Size", "Workgroup_Size"];
@@ -111,6 +118,10 @@ impl Run {
                 Line::Skipped(problem) => {
                     is_cut = problem.code == Code::Truncated;
                     self.builder.draft.problems.add(problem);
+                }
+                Line::Row if columns.is_summary(&csv) => {
+                    let cause = "a row without a name, such as one of totals, is skipped";
+                    self.builder.draft.problems.add(csv.problem(Code::BadRow, cause));
                 }
                 Line::Row => {
                     let row =

@@ -16,6 +16,8 @@ use crate::problem::{Code, ReadError, Result};
 /// that hold the same lists again and again come near it.
 const STEPS_PER_BYTE: u64 = 16;
 const FREE_STEPS: u64 = 1 << 20;
+/// No device has a petabyte, and sums of greater sizes could overflow.
+const MOST_BYTES: i64 = 1 << 50;
 /// The most nesting and the most text of `allocator_settings`.
 const SETTINGS_DEPTH: u32 = 16;
 const SETTINGS_BYTES: usize = 1 << 20;
@@ -175,7 +177,7 @@ impl<'a> Walker<'a> {
     }
 
     fn size(&self, value: Value) -> Option<i64> {
-        self.values.integer(value).filter(|&bytes| bytes >= 0)
+        self.values.integer(value).filter(|bytes| (0..MOST_BYTES).contains(bytes))
     }
 
     fn time(&self, microseconds: Value) -> Option<i64> {

@@ -18,7 +18,7 @@ use crate::format::TraceFormat;
 use crate::input::Input;
 use crate::model::{
     ArgsRef, Draft, Extension, Family, Feature, Kind, Maybe, RawId, Record, StrId, Trace, Track,
-    vec_bytes,
+    drop_spare_room, vec_bytes,
 };
 use crate::options::DecodeOptions;
 use crate::problem::{Code, Problem, Result};
@@ -143,6 +143,7 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     let mut trace = assemble(draft, &producer, options)?;
     // The values of a pickle have no byte offset to report.
     trace.problems.iter_mut().for_each(|problem| problem.first_offset = None);
+    drop_spare_room(&mut snapshot.blocks);
     trace.store(snapshot);
     Ok(trace)
 }

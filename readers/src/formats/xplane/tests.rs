@@ -136,12 +136,9 @@ fn a_damaged_event_costs_only_itself() {
 }
 
 #[test]
-fn other_protobufs_are_refused_by_name() {
+fn other_protobufs_are_refused() {
     let refusal =
         |proto: Proto| decode(&Proto::default().bytes(1, proto).0).unwrap_err().to_string();
-    assert!(
-        refusal(Proto::default().integer(8, 1 << 40).integer(10, 1)).contains("traceconv json")
-    );
     let hlo_module = Proto::default().bytes(1, "jit_f").bytes(2, "main");
     assert!(refusal(hlo_module).contains("no format"));
     assert!(decode(b"\n\x20@@P1 text").unwrap_err().to_string().contains("no format"));

@@ -38,12 +38,13 @@ const LABELS: [(&str, &str, &str); 10] = [
 
 /// One label can mean two things, so an unknown one keeps its section.
 fn metric_name(section: &str, label: &str) -> String {
+    let [section, label] = [section, label].map(|text| text.replace('\u{a0}', " "));
     let is_in =
         |known: &str| section.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known));
     let known = LABELS.iter().find(|(of, known, _)| label.eq_ignore_ascii_case(known) && is_in(of));
     match known {
         Some((.., name)) => (*name).into(),
-        None if label.contains("__") || section.is_empty() => label.into(),
+        None if label.contains("__") || section.is_empty() => label,
         None => format!("{section}: {label}"),
     }
 }
@@ -92,22 +93,44 @@ struct Reader {
     current: Option<(u64, Launch)>,
 }
 
-fn integer(cell: Option<&str>) -> Option<i64> {
-    cell?.strip_suffix(".0").or(cell)?.parse().ok()
+fn integer(cell: &str) -> Option<i64> {
+    let whole =
+        || cell.parse().ok().filter(|number: &f64| number.fract() == 0.0 && number.abs() < 1e15);
+    cell.parse().ok().or_else(|| Some(whole()? as i64))
 }
 
 /// Reads `(32, 4, 1)`.
-fn extent(cell: Option<&str>) -> Option<[i64; 3]> {
-    let mut sizes = cell?.strip_prefix('(')?.strip_suffix(')')?.split(',');
+fn extent(cell: &str) -> Option<[i64; 3]> {
+    let mut sizes = cell.strip_prefix('(')?.strip_suffix(')')?.split(',');
     let mut next = || sizes.next()?.trim().parse().ok();
     Some([next()?, next()?, next()?])
 }
 
 impl Reader {
+    /// Reports a cell that describes a launch and cannot be read.
+    fn parsed<T>(
+        &mut self,
+        cell: Option<&str>,
+        parse: fn(&str) -> Option<T>,
+        row: &Row,
+    ) -> Option<T> {
+        let cell = cell.filter(|cell| !cell.eq_ignore_ascii_case("n/a"))?;
+        parse(cell).or_else(|| {
+            let message =
+                format_args!("line {}: \"{cell}\" is no id or size, and is read as NULL", row.line);
+            self.collector.builder.draft.problems.explain(
+                Code::BadValue,
+                Some(row.offset),
+                message,
+            );
+            None
+        })
+    }
+
     fn add_row(&mut self, header: &Header, row: &Row) {
         let cell =
             |column: Option<usize>| Some(row.get(column?)?.trim()).filter(|it| !it.is_empty());
-        let (id, pid) = (integer(cell(Some(0))), integer(cell(Some(1))));
+        let (id, pid) = (cell(Some(0)).and_then(integer), cell(Some(1)).and_then(integer));
         let is_same = |(under, launch): &(u64, Launch)| {
             (*under, launch.id, launch.pid) == (header.offset, id, pid)
         };
@@ -116,11 +139,11 @@ impl Reader {
                 id,
                 pid,
                 name: cell(header.kernel).map(String::from),
-                context: integer(cell(header.context)),
-                device: integer(cell(header.device)),
-                stream: integer(cell(header.stream)),
-                grid: extent(cell(header.grid)),
-                block: extent(cell(header.block)),
+                context: self.parsed(cell(header.context), integer, row),
+                device: self.parsed(cell(header.device), integer, row),
+                stream: self.parsed(cell(header.stream), integer, row),
+                grid: self.parsed(cell(header.grid), extent, row),
+                block: self.parsed(cell(header.block), extent, row),
                 offset: row.offset,
                 ..Launch::default()
             };

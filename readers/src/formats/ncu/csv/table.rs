@@ -18,6 +18,7 @@ pub(super) struct Header {
     pub grid: Option<usize>,
     separator: u8,
     is_quoted: bool,
+    has_units: bool,
     /// The cells that a row must have, and those that it may have.
     widths: (usize, usize),
 }
@@ -37,12 +38,12 @@ pub(super) struct RawMetric {
 /// The separator, if `line` starts with the cells `ID` and `Process ID`.
 fn header_separator(line: &[u8]) -> Option<u8> {
     fn after<'a>(text: &'a [u8], cell: &str) -> Option<&'a [u8]> {
-        let text = text.trim_ascii_start();
-        let (word, rest) = text.strip_prefix(b"\"").unwrap_or(text).split_at_checked(cell.len())?;
-        word.eq_ignore_ascii_case(cell.as_bytes()).then(|| rest.strip_prefix(b"\"").unwrap_or(rest))
+        let start = text.iter().position(|byte| !b"\" ".contains(byte))?;
+        let (word, rest) = text[start..].split_at_checked(cell.len())?;
+        word.eq_ignore_ascii_case(cell.as_bytes()).then_some(rest)
     }
     let rest = after(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line), "ID")?;
-    let at = rest.iter().position(|&byte| byte != b' ')?;
+    let at = rest.iter().position(|byte| !b"\" ".contains(byte))?;
     after(&rest[at + 1..], "Process ID")?;
     Some(rest[at]).filter(|separator| b",;\t|".contains(separator))
 }
@@ -86,6 +87,7 @@ impl Header {
             grid: column("Grid Size"),
             separator,
             is_quoted,
+            has_units: false,
             widths: (least, row.len()),
         }
     }
@@ -98,7 +100,8 @@ impl Header {
     fn numbering_of(&self, line: &str) -> Option<bool> {
         let first = line.split_once(char::from(self.separator))?.0.trim();
         let inside = first.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let digits = inside.unwrap_or(first);
+        let digits = inside.unwrap_or(first).trim();
+        let digits = digits.strip_suffix(".0").unwrap_or(digits);
         (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
             .then_some(inside.is_some())
     }
@@ -106,15 +109,16 @@ impl Header {
     fn set_units(&mut self, units: &Row) {
         if let Page::Raw(metrics) = &mut self.page {
             metrics.iter_mut().for_each(|it| it.scale = units.get(it.column).map_or(0, scale_of));
+            self.has_units = true;
         }
     }
 
-    /// Whether some metric of a raw page is printed in a unit that varies.
-    fn needs_units(&self) -> bool {
+    /// Whether no line has given the units of a raw page, some of which vary.
+    fn lacks_units(&self) -> bool {
         let varies = |metric: &RawMetric| {
             ["time_duration", "bytes", "per_second"].iter().any(|word| metric.name.contains(word))
         };
-        matches!(&self.page, Page::Raw(metrics) if metrics.iter().any(varies))
+        !self.has_units && matches!(&self.page, Page::Raw(metrics) if metrics.iter().any(varies))
     }
 
     /// Whether a row holds advice, whose text may go on over several lines.
@@ -169,12 +173,13 @@ pub(super) fn for_each_row(
         match numbering {
             None if is_whole && row.get(0) == Some("") && row.width() > 0 => {
                 header.set_units(&row);
-                wants_units = false;
             }
             None => {}
             // A program that saves the file again may quote the header, and no number.
-            Some(_) if is_whole && row.get(1).is_some_and(|pid| pid.parse::<f64>().is_ok()) => {
-                if std::mem::take(&mut wants_units) && header.needs_units() {
+            Some(_)
+                if is_whole && row.get(1).is_some_and(|pid| pid.trim().parse::<f64>().is_ok()) =>
+            {
+                if std::mem::take(&mut wants_units) && header.lacks_units() {
                     let message = format!(
                         "line {number}: the line of units is missing below the header, so times \
                          and bytes could be misread; attach the file as ncu printed it"
