@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
+use tracesql_readers::formats::ninja::Schedule;
 use tracesql_readers::structure::{CallStacks, Flows, Iterations, Modules, Ops, StepsOfWork};
 use tracesql_readers::{DecodeOptions, Input, Limits, Trace, identify_named};
 
@@ -47,6 +48,7 @@ fn rows(trace: &Trace) -> Vec<String> {
     trace.derive::<Iterations>();
     trace.derive::<Modules>();
     trace.derive::<Ops>();
+    trace.derive::<Schedule>();
     trace.derive::<StepsOfWork>();
     let mut rows = vec![format!("{:?}", trace.problems)];
     for event in trace.events() {

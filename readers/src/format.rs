@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::input::{Head, Input, Stamp};
 use crate::model::Trace;
 use crate::options::DecodeOptions;
-use crate::problem::{Code, Result};
+use crate::problem::{Code, Problem, Result};
 
 type RecognizeFn = fn(&Input, &Head) -> Result<bool>;
 type ReadFn = fn(&Input, &DecodeOptions) -> Result<Trace>;
@@ -30,6 +30,8 @@ pub struct TraceFormat {
     pub(crate) files_around: fn(&Path) -> Option<TraceFiles>,
     /// Whether a file makes the whole folder that it lies in a trace.
     pub(crate) marks_folder: Option<fn(&Path) -> bool>,
+    /// What an interrupted profiler has left out of such a folder.
+    pub(crate) lack: fn(&Path) -> Option<Problem>,
     pub(crate) run_form: Option<RunForm>,
     pub(crate) copies: Option<Copies>,
     /// Whether a folder holds files of this format that are not the user's traces.
@@ -93,6 +95,7 @@ impl TraceFormat {
             recognize_named: None,
             files_around: |_| None,
             marks_folder: None,
+            lack: |_| None,
             run_form: None,
             copies: None,
             ignores_folder: |_| false,
@@ -103,6 +106,11 @@ impl TraceFormat {
     /// cannot be listed.
     pub fn files_of(&self, input: &Input) -> Option<TraceFiles> {
         input.is_file().then(|| (self.files_around)(input.path()))?
+    }
+
+    /// Why a search should pass over the trace that this file belongs to.
+    pub fn lack_of(&self, input: &Input) -> Option<Problem> {
+        (self.lack)(input.path())
     }
 
     /// What the paths of all forms of this file's run start with, and the rank of this form.

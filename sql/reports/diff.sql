@@ -1,5 +1,33 @@
--- What changed: the steps of GPU runs against the first run, or the build labelled after against before.
+-- What changed: GPU steps, benchmarks and kernels against the first run, or the build labelled after against before.
 .default top=10
+
+-- Benchmarks and kernels against the base
+-- Needs: measured_points
+SELECT label, round(exp(avg(ln(speedup))), 3) AS geomean_speedup, count(*) FILTER (WHERE verdict = 'slower') AS slower,
+  count(*) FILTER (WHERE verdict = 'faster') AS faster, count(*) FILTER (WHERE verdict = 'same') AS same,
+  count(*) FILTER (WHERE verdict = 'unclear') AS unclear, count(*) FILTER (WHERE status = 'both') AS "both",
+  count(*) FILTER (WHERE status = 'added') AS added, count(*) FILTER (WHERE status = 'removed') AS removed
+FROM benchmark_diff
+GROUP BY trace_id, label
+ORDER BY trace_id;
+
+-- Slower, by more than 10% and the error of the printed digits
+-- Needs: measured_points
+SELECT label, name, variant, round(speedup, 3) AS speedup, round(error_pct, 1) AS error_pct, basis,
+  round(before_us, 3) AS before_us, round(after_us, 3) AS after_us, round(after_sol_pct, 1) AS after_sol_pct, params
+FROM benchmark_diff d
+WHERE verdict = 'slower'
+ORDER BY d.speedup, trace_id, name, variant, params
+LIMIT $top;
+
+-- Faster, by more than 10% and the error of the printed digits
+-- Needs: measured_points
+SELECT label, name, variant, round(speedup, 3) AS speedup, round(error_pct, 1) AS error_pct, basis,
+  round(before_us, 3) AS before_us, round(after_us, 3) AS after_us, round(after_sol_pct, 1) AS after_sol_pct, params
+FROM benchmark_diff d
+WHERE verdict = 'faster'
+ORDER BY d.speedup DESC, trace_id, name, variant, params
+LIMIT $top;
 
 -- The mean step of each run
 -- Needs: device_work

@@ -4,17 +4,12 @@
 -- The costliest kernels
 -- Plot: roofline
 -- Needs: costs
-WITH ranked AS (
-  -- The levels of one kernel share a rank.
-  SELECT *, dense_rank() OVER (PARTITION BY trace_id ORDER BY dur DESC, id) AS place
-  FROM roofline
-  WHERE intensity > 0 AND tflops_per_s > 0
-)
 SELECT trace_id, label, name, variant, level, pipe, dtype,
   -- Small values keep more digits, since the axes are logarithmic.
   CASE WHEN intensity < 0.1 THEN round(intensity, 6) ELSE round(intensity, 3) END AS intensity,
-  CASE WHEN tflops_per_s < 0.1 THEN round(tflops_per_s, 6) ELSE round(tflops_per_s, 3) END AS tflops_per_s
-FROM ranked WHERE place <= $top
+  CASE WHEN tflops_per_s < 0.1 THEN round(tflops_per_s, 6) ELSE round(tflops_per_s, 3) END AS tflops_per_s,
+  id, dur, params
+FROM _ranked_points WHERE is_drawn AND place <= $top
 ORDER BY trace_id, place, level;
 
 -- Ceilings in use
@@ -33,6 +28,31 @@ FROM roofline r
 WHERE level = 'hbm'
 ORDER BY dur / 1e3 - r.sol_us DESC, dur DESC, id
 LIMIT $top;
+
+-- Points without a speed of light
+-- Layout: prose
+-- Needs: costs
+SELECT concat(count(*), CASE count(*) WHEN 1 THEN ' point lacks ' ELSE ' points lack ' END, CASE missing
+    WHEN 'time' THEN 'a time'
+    WHEN 'flops' THEN 'FLOPs'
+    WHEN 'bytes' THEN 'bytes'
+    WHEN 'compute_peak' THEN concat('a compute peak', ' for ' || string_agg(DISTINCT dtype, ', ' ORDER BY dtype))
+    ELSE 'a bandwidth'
+  END, ' (missing = ''', missing, ''').') AS points,
+  CASE
+    WHEN missing = 'time' THEN 'The times are damaged or print as zero; see problems, and record again.'
+    WHEN missing IN ('compute_peak', 'bandwidth')
+      THEN 'Give the peaks with --device: a name from devices, a profile or a roofline.csv. --roof chooses another type.'
+    WHEN source = 'model'
+      THEN 'Record with record_shapes=True; an op without a model gets yours from the view user_op_costs.'
+    WHEN source = 'benchmark' THEN 'Have the report print tflops and bandwidth_tbs, or work them out from params.'
+    WHEN missing = 'flops' THEN 'Collect the counters of the roofline; gfx908 has none of operations.'
+    ELSE 'Collect the counters of the roofline; for another architecture, create the view user_dispatch_bytes.'
+  END AS remedy
+FROM roofline
+WHERE level = 'hbm' AND missing IS NOT NULL
+GROUP BY missing, source
+ORDER BY count(*) DESC, missing, source;
 
 -- Model FLOPs utilisation, and the share of device time that cost models cover
 -- Needs: device_work, ops

@@ -76,7 +76,7 @@ LIMIT $top;
 -- Needs: run_events
 SELECT count(*) AS count, round(sum(self_dur) / 1e6, 3) AS self_ms, round(max(dur) / 1e6, 3) AS max_ms,
   kind, name
-FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
+FROM (SELECT trace_id FROM traces WHERE dialect NOT IN ('clang', 'lld')) t
 JOIN events e ON e.trace_id = t.trace_id
 -- XLA's ops lie on a device, and PyTorch's category `Trace` spans the recording.
 WHERE kind IN ('runtime', 'op', 'python', 'annotation', 'other') AND device IS NULL
@@ -89,7 +89,7 @@ LIMIT $top;
 -- Needs: run_events
 SELECT count(*) AS sample_count, round(min(value), 3) AS min_value, round(max(value), 3) AS max_value,
   name, series
-FROM (SELECT trace_id FROM traces WHERE dialect <> 'clang') t
+FROM (SELECT trace_id FROM traces WHERE dialect NOT IN ('clang', 'lld')) t
 JOIN counters c ON c.trace_id = t.trace_id
 GROUP BY name, series
 ORDER BY sample_count DESC, name, series
@@ -134,6 +134,22 @@ WHERE latest
 ORDER BY total_ms DESC, trace_id, output
 LIMIT $top;
 
+-- The files that most outputs depend on, libraries aside
+-- Needs: build_deps
+SELECT output_count, rebuild_ms, build, file
+FROM rebuild_costs
+WHERE NOT is_library_path(file)
+ORDER BY output_count DESC, trace_id, file
+LIMIT $top;
+
+-- The slowest links
+-- Needs: linking
+SELECT round(total_ms, 1) AS total_ms, build, output
+FROM link_phases
+WHERE phase = 'ExecuteLinker'
+ORDER BY total_ms DESC, trace_id
+LIMIT $top;
+
 -- Kernels by their hardware counters, the longest first
 -- Needs: hw_counters
 SELECT label, count, round(dur / 1e3, 1) AS total_us, round(tflops_per_s, 3) AS tflops_per_s,
@@ -159,6 +175,8 @@ WITH notes AS (
   UNION ALL
   SELECT 1, 'roofline says what bounds each kernel.' FROM _features WHERE kernel_metrics
   UNION ALL
+  SELECT 1, 'build says which changes would save most.' FROM _features WHERE compilation
+  UNION ALL
   SELECT 2, 'inference times prefill and decode.' FROM _features WHERE marks
   UNION ALL
   SELECT 3, 'graphs breaks down the replays of CUDA or HIP graphs.' FROM _features WHERE graphs
@@ -171,6 +189,10 @@ WITH notes AS (
   HAVING count(DISTINCT rank) > 1 AND count(DISTINCT rank) = count(*)
   UNION ALL
   SELECT 6, 'memory says who holds the peak.' FROM _features WHERE allocations OR memory_blocks
+  UNION ALL
+  SELECT 8, 'diff says which benchmarks and kernels became slower or faster.' FROM _features
+  WHERE measured_points
+  HAVING count(DISTINCT label) > 1
   UNION ALL
   SELECT 7, 'diff says what changed in a step between the runs.' FROM _features
   WHERE device_work AND NOT (labelled AND label = 'capture')

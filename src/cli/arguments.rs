@@ -12,7 +12,7 @@ use crate::{Error, OutputFormat, PlotKind, Script, Session, SessionBuilder, help
 const LEAST_MEMORY_LIMIT: u64 = 16_000_000;
 
 /// A worker takes these from each client.
-const CLIENT_ONLY: [&str; 15] = [
+const CLIENT_ONLY: [&str; 16] = [
     "traces",
     "command",
     "file",
@@ -21,6 +21,7 @@ const CLIENT_ONLY: [&str; 15] = [
     "output",
     "format",
     "plot",
+    "title",
     "verbatim",
     "device",
     "roof",
@@ -68,6 +69,9 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "KIND", ignore_case = true, conflicts_with = "format")]
     #[arg(value_parser = one_of(PlotKind::ALL))]
     pub plot: Option<PlotKind>,
+    /// The title of each plot, and of an HTML page [default: the query's comment, else by its columns]
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
     /// In CSV and TSV, put no ' before text that a spreadsheet would run as a formula
     #[arg(long)]
     pub verbatim: bool,
@@ -75,8 +79,9 @@ pub(super) struct Arguments {
     /// GPU in the workload's own [default: by the trace]
     #[arg(long, value_name = "DEVICE")]
     pub device: Option<PathBuf>,
-    /// Hold every point of the roofline to one compute peak, such as bf16 or vector:fp32
-    #[arg(long, value_name = "[PIPE:]DTYPE", value_parser = roof)]
+    /// Hold every point of the roofline to one compute peak, such as bf16 or vector:fp32; of a list,
+    /// each point takes its own, else the first
+    #[arg(long, value_name = "[PIPE:]DTYPE,...", value_parser = roof)]
     pub roof: Option<String>,
     /// Multiply every compute peak by F, above 0 and at most 1, for a slice of a GPU
     #[arg(long, value_name = "F", value_parser = compute_fraction)]

@@ -102,6 +102,7 @@ fn interpret(
     let mut terminal = Terminal::new(format, arguments.verbatim, Arc::clone(signals));
     let mut interpreter = Interpreter::new(session, parameters, &mut terminal);
     interpreter.set_verbatim(arguments.verbatim);
+    arguments.title.iter().for_each(|title| interpreter.set_title(title));
     match (arguments.plot, arguments.output.as_deref()) {
         (Some(kind), path) => interpreter.plot_all(kind, path)?,
         (None, Some(path)) => interpreter.write_to(path, arguments.format)?,

@@ -86,6 +86,10 @@ impl Sink for Terminal {
         print_notice(&notice);
     }
 
+    fn name_page(&mut self, title: Option<&str>, first_label: Option<&str>) {
+        self.stdout.name_page(title, first_label);
+    }
+
     fn set_format(&mut self, format: OutputFormat) {
         self.stdout.set_format(format);
     }

@@ -27,7 +27,7 @@ use tracesql_readers::Dialect;
 
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
-use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roof};
+use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roofs};
 use crate::sources::{Argument, Attached, Budget, Run, Store, TraceFile, discover, read_text};
 pub(crate) use catalog::BuiltIn;
 use catalog::Public;
@@ -49,7 +49,7 @@ pub(crate) struct Settings {
     pub strict: bool,
     pub dialect_files: Vec<PathBuf>,
     pub device: Option<PathBuf>,
-    pub roof: Option<Roof>,
+    pub roof: Option<Roofs>,
     pub compute_fraction: Option<f64>,
 }
 
@@ -82,7 +82,7 @@ impl Engine {
         let find_device = |choice| ChosenDevice::find(choice, &store.protected, &notices);
         *store.ceilings.write() = CeilingSettings {
             device: settings.device.as_deref().map(find_device).transpose()?,
-            roof: settings.roof,
+            roof: settings.roof.clone(),
             compute_fraction: settings.compute_fraction,
         };
 
@@ -120,6 +120,15 @@ impl Engine {
         if let Some(file) = files.iter().find(|file| self.attached.contains_run_of(file)) {
             let hint = format!("{} is attached twice, and counts twice in sums", file.path);
             self.notices.add([Notice::hint(hint)]);
+        }
+        for file in &files {
+            match file.warning_at_attach() {
+                Some(warning) if self.store.strict => {
+                    return Err(Error::in_file(Path::new(&file.path), warning)
+                        .advise("without --strict this is only a warning"));
+                }
+                warning => self.notices.add(warning.map(|it| file.claim(Notice::of_problem(it)))),
+            }
         }
         for file in files.iter().filter(|file| file.format().is_some()) {
             file.paths().iter().for_each(|path| self.store.protected.add(path));

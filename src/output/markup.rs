@@ -9,12 +9,11 @@ use super::cells::Cells;
 use super::{Destination, Writer, text};
 use crate::error::{Result, write_error};
 
-pub(super) const HTML_START: &str = r#"<!doctype html>
+const HTML_START: &str = r#"<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; font-src data:">
-<title>tracesql</title>
 <style>
 body { font: 14px system-ui, sans-serif; color: #222; max-width: 90em; margin: 2em auto; padding: 0 1em }
 h2 { font-size: 1.15em; margin: 2em 0 .6em }
@@ -28,6 +27,27 @@ svg { max-width: 100%; height: auto }
 </style>
 "#;
 pub(super) const HTML_END: &str = "</html>\n";
+
+/// What an HTML page may be named after.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PageTitle {
+    /// As `--title`.
+    pub chosen: Option<String>,
+    /// The title of its first plot.
+    pub heading: Option<String>,
+    pub first_label: Option<String>,
+}
+
+impl PageTitle {
+    /// The start of a page whose first result has that heading.
+    pub(super) fn html_start(&self, heading: Option<&str>) -> String {
+        let parts = [heading.or(self.heading.as_deref()), self.first_label.as_deref()];
+        let made =
+            parts.into_iter().flatten().map(String::from).reduce(|a, b| format!("{a} – {b}"));
+        let title = self.chosen.clone().or(made).unwrap_or_else(|| "tracesql".into());
+        format!("{HTML_START}<title>{}</title>\n", text::html(&title))
+    }
+}
 
 /// Text longer than this gets a box of its own, which wraps and scrolls.
 const LONG_CELL: usize = 30;

@@ -29,6 +29,7 @@ use crate::sources::ProtectedPaths;
 pub(crate) use cells::Cells;
 pub(crate) use destination::Destination;
 pub use format::OutputFormat;
+pub(crate) use markup::PageTitle;
 pub(crate) use screen::{terminal_width, wants_colour, with_sort_columns};
 
 /// Takes the batches of one result.
@@ -44,6 +45,7 @@ pub struct Output {
     verbatim: bool,
     pub(crate) options: FileOptions,
     pub(crate) notices: Vec<Notice>,
+    pub(crate) page_title: PageTitle,
     max_rows: usize,
     destination: Destination,
     /// The writer of the result that has begun.
@@ -65,6 +67,7 @@ impl Output {
             verbatim: false,
             options,
             notices,
+            page_title: PageTitle::default(),
             max_rows: 40,
             destination,
             writer,
@@ -205,10 +208,9 @@ impl Output {
             (Markdown, Some(title)) => format!("{gap}## {}\n\n", text::markdown(title)),
             (Table | Lines | Markdown, None) if !self.is_terminal() => gap.to_owned(),
             (Html, _) => {
-                let start = if self.is_empty { markup::HTML_START } else { "" };
-                title.map_or(start.to_owned(), |title| {
-                    format!("{start}<h2>{}</h2>\n", text::html(title))
-                })
+                let start = self.is_empty.then(|| self.page_title.html_start(title));
+                let heading = title.map(|title| format!("<h2>{}</h2>\n", text::html(title)));
+                start.into_iter().chain(heading).collect()
             }
             _ => String::new(),
         };

@@ -54,7 +54,8 @@ struct BarPanel<'a> {
     series: Vec<Series<'a>>,
 }
 
-pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
+/// Returns the default title.
+pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<String> {
     let lacks = || table.lacks("bar", "a column of names and a column of numbers");
     let parts = parts(table);
     let mut keys: Vec<_> = table.texts().chain(table.numbers().filter(|key| key.is_id())).collect();
@@ -77,7 +78,7 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
         return Err(lacks());
     }
     if table.row_count == 0 {
-        return Ok(());
+        return Ok(name.name.into());
     }
     let most_panels = (scene.width * 0.7 / (LEAST_PANEL_WIDTH + PANEL_GAP)) as usize;
     let (mut panels, mut spare) = panels(parts.as_ref().unwrap_or(&amounts), most_panels.max(1))?;
@@ -135,7 +136,7 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
         }
     }
     if most_series > 1 {
-        legend(scene, &entries);
+        legend(scene, entries);
     }
     let values = panels.iter().flat_map(|panel| &panel.series).flat_map(|s| &s.values[..row_count]);
     let missing = values.filter(|value| value.is_none()).count();
@@ -143,7 +144,8 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
     let reason = format!("only the first {row_count} fit");
     scene.note_left_out(table.row_count - row_count, "row", &reason);
     scene.note_left_out(spare.len(), "column", &spare.join(", "));
-    Ok(())
+    let drawn: Vec<_> = panels.iter().flat_map(|panel| &panel.series).map(|it| it.name).collect();
+    Ok(format!("{} by {}", drawn.join(", "), name.name))
 }
 
 /// The columns of [`PARTS`], if the result has them all in one unit.

@@ -125,7 +125,7 @@ impl PlotColumn<'_> {
 }
 
 /// Rows grouped by a name. The groups are numbered in the order in which they first appear.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct NamedGroups {
     pub of_row: Vec<usize>,
     pub names: Vec<String>,

@@ -32,7 +32,8 @@ struct StackTree {
     places: HashMap<(usize, String), usize>,
 }
 
-pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
+/// Returns the default title.
+pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<String> {
     let lacks = || table.lacks("flame", NEEDS);
     let mut tree = StackTree { frames: vec![StackFrame::default()], places: HashMap::default() };
     let inclusive = table.get("dur").or(table.amounts().find(|column| column.name != "depth"));
@@ -56,7 +57,8 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
     let reason = format!("{} is NULL, negative or not finite", weight.name);
     scene.note_left_out(unweighed, "row", &reason);
     scene.note_left_out(hidden, "frame", "too narrow or too deep, but counted in those above");
-    Ok(())
+    let frames = path.or(table.first_of(NAMES)).or(table.texts().next());
+    Ok(format!("{} by {}", weight.name, frames.map_or("", |column| column.name)))
 }
 
 fn parent_rows(

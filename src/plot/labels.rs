@@ -72,30 +72,41 @@ pub(super) fn short_names(medium: Medium, names: &[&str], room: f64) -> Vec<Stri
 
 type Square = (i32, i32);
 
-/// Places labels on a grid of small squares, and records which squares labels and markers cover.
+/// Places labels where they cover nothing, on a grid of small squares.
 pub(super) struct Placer {
     area: Area,
-    labels: HashSet<Square>,
-    markers: HashSet<Square>,
+    taken: HashSet<Square>,
 }
 
-const SQUARE: f64 = 4.0;
+const SQUARE: f64 = 2.0;
 
 fn square((x, y): Point) -> Square {
     ((x / SQUARE) as i32, (y / SQUARE) as i32)
 }
 
 impl Placer {
-    pub fn new(area: Area, markers: impl Iterator<Item = Point>) -> Self {
-        let around = |(x, y): Point| {
-            [(-SQUARE, 0.0), (SQUARE, 0.0), (0.0, -SQUARE), (0.0, SQUARE)]
-                .map(|(right, down)| square((x + right, y + down)))
-        };
-        Self { area, labels: HashSet::default(), markers: markers.flat_map(around).collect() }
+    pub fn new(area: Area) -> Self {
+        Self { area, taken: HashSet::default() }
     }
 
-    /// Writes `text` at the first of `starts` where it covers no label and, if possible, no marker.
-    /// Returns whether there was such a place.
+    pub fn avoid_disc(&mut self, (x, y): Point, radius: f64) {
+        let steps = (radius / SQUARE).ceil() as i32;
+        let (column, row) = square((x, y));
+        for right in -steps..=steps {
+            let within =
+                (-steps..=steps).filter(|down| right * right + down * down <= steps * steps);
+            self.taken.extend(within.map(|down| (column + right, row + down)));
+        }
+    }
+
+    /// On a terminal there is no room beside a line, so labels may interrupt it.
+    pub fn avoid_line(&mut self, medium: Medium, from: Point, to: Point) {
+        let steps = medium.pick((to.0 - from.0).hypot(to.1 - from.1) as usize, 0);
+        let at = |share: f64| (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share);
+        self.taken.extend((0..steps).map(|step| square(at(step as f64 / steps as f64))));
+    }
+
+    /// Writes `text` at the first of `starts` where it covers nothing. Returns whether there was one.
     pub fn place(
         &mut self,
         scene: &mut Scene,
@@ -107,26 +118,23 @@ impl Placer {
         let medium = scene.medium;
         let text = medium.fit(text, self.area.right - self.area.left);
         let (width, (sin, cos)) = (medium.measure(&text), angle.sin_cos());
-        let free = |&(x, y): &Point, avoids_markers: bool| {
+        let reach = medium.pick(6, 7);
+        let free = |&(x, y): &Point| {
             let in_cell = ((x / CELL).round() * CELL, ((y / LINE).floor() + 0.5) * LINE);
             let ((x, y), mut squares) = (medium.pick((x, y), in_cell), Vec::new());
-            for along in (-3..width as i32 + 3).step_by(2).map(f64::from) {
-                for down in [-5.0, -2.0, 1.0, 3.0, 5.0] {
+            for along in (-2..width as i32 + 2).map(f64::from) {
+                for down in (-reach..=reach).step_by(2).map(f64::from) {
                     let at = (x + along * cos - down * sin, y + along * sin + down * cos);
                     let is_free = (self.area.left..self.area.right).contains(&at.0)
                         && (self.area.top..self.area.bottom).contains(&at.1)
-                        && !self.labels.contains(&square(at))
-                        && !(avoids_markers && self.markers.contains(&square(at)));
+                        && !self.taken.contains(&square(at));
                     squares.push(is_free.then(|| square(at))?);
                 }
             }
             Some(((x, y), squares))
         };
-        let first_free = |avoids_markers| starts.iter().find_map(|at| free(at, avoids_markers));
-        let Some((at, squares)) = first_free(true).or_else(|| first_free(false)) else {
-            return false;
-        };
-        self.labels.extend(squares);
+        let Some((at, squares)) = starts.iter().find_map(free) else { return false };
+        self.taken.extend(squares);
         scene.add(Shape::Label { at, text, angle }, colour);
         true
     }

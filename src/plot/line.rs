@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::columns::{NamedGroups, PlotColumn, PlotTable};
 use super::legend::{LegendEntry, Sample, legend};
 use super::scale::{Scale, extent};
-use super::scene::{Colour, Point, Scene, Shape, Symbol};
+use super::scene::{Colour, MARKER_RADIUS, Point, Scene, Shape, Symbol};
 use super::units::Unit;
 use crate::error::Result;
 use crate::output::text::counted;
@@ -24,7 +24,8 @@ struct LinePanel {
     lines: BTreeMap<(usize, usize), (String, Vec<Point>)>,
 }
 
-pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
+/// Returns the default title.
+pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<String> {
     let lacks = || table.lacks("line", "ts or another column of numbers for x, and one more for y");
     // An id is x only where no other column could be.
     let amount = table.amounts().next().filter(|_| table.amounts().count() > 1);
@@ -58,7 +59,8 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<()> {
     if merged > 0 {
         scene.note(&format!("{} merged; peaks and dips are kept.", counted(merged, "point")));
     }
-    Ok(())
+    let drawn: Vec<_> = amounts.iter().map(|column| column.name).collect();
+    Ok(format!("{} over {}", drawn.join(", "), x.name))
 }
 
 /// An allocator's totals change only at its events.
@@ -134,7 +136,7 @@ impl LinePanel {
         let frame = Frame::new(scene, x, y, height);
         let (mut entries, mut merged, is_alone) = (Vec::new(), 0, lines.len() == 1);
         for (index, ((column, _), (name, mut points))) in lines.into_iter().enumerate() {
-            let (colour, symbol) = (Colour::nth(index), Symbol::nth(index));
+            let (colour, symbol) = (Colour::nth(index), Symbol::nth(index, false));
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             let kept = thinned(&points, &frame);
             merged += points.len() - kept.len();
@@ -145,14 +147,14 @@ impl LinePanel {
             let stride = if kept.len() > MOST_MARKERS { kept.len() / 8 } else { 1 };
             for &point in kept.iter().skip(index * stride / Colour::COUNT).step_by(stride) {
                 let tip = format!("{} at {}", self.unit.show(point.1), frame.x.unit.show(point.0));
-                let marker = Shape::Marker(frame.place(point), symbol);
+                let marker = Shape::Marker(frame.place(point), symbol, MARKER_RADIUS);
                 scene.add_with_tip(marker, colour, vec![name.clone(), tip]);
             }
             if !is_alone || name != self.title && name != "value" {
                 entries.push(LegendEntry { name, sample: Sample::Marker(symbol), colour });
             }
         }
-        legend(scene, &entries);
+        legend(scene, entries);
         merged
     }
 }

@@ -16,7 +16,6 @@ mod legend;
 mod line;
 mod palette;
 mod roofline;
-mod roofs;
 mod scale;
 mod scene;
 mod svg;
@@ -33,8 +32,9 @@ use crate::error::{Error, Result};
 use columns::PlotTable;
 pub(crate) use columns::TraceNames;
 pub(crate) use image::ImageFormat;
-pub(crate) use roofline::{DEFAULT_QUERY as DEFAULT_ROOFLINE, suits as suits_roofline};
-pub(crate) use roofs::{Ceiling, QUERY as CEILINGS};
+pub(crate) use roofline::{
+    CEILINGS, Ceiling, DEFAULT_QUERY as DEFAULT_ROOFLINE, suits as suits_roofline,
+};
 pub(crate) use scene::{Medium, Scene};
 
 /// A way to draw the result of a query. Parses from its name in any letter case.
@@ -55,6 +55,15 @@ pub enum PlotKind {
     Flame,
 }
 
+/// What a plot knows beyond its rows.
+#[derive(Clone, Default)]
+pub(crate) struct Surroundings {
+    pub ceilings: Vec<Ceiling>,
+    /// The `trace_id`, as text, and the device of each trace that has one.
+    pub devices: Vec<(String, String)>,
+    pub trace_names: TraceNames,
+}
+
 fn unknown_plot(name: &str) -> Error {
     let names: Vec<_> = PlotKind::ALL.iter().map(PlotKind::to_string).collect();
     Error::new(format!("there is no plot {name}"))
@@ -65,21 +74,19 @@ impl PlotKind {
     /// Every kind of plot.
     pub const ALL: &[Self] = Self::VARIANTS;
 
-    /// Lays out `rows` as this kind of plot. Only a roofline uses `ceilings`, and only a timeline
-    /// `trace_names`.
+    /// Lays out `rows` as this kind of plot, under its default title.
     pub(crate) fn lay_out(
         self,
         rows: &RecordBatch,
-        ceilings: &[Ceiling],
-        trace_names: &TraceNames,
+        around: &Surroundings,
         medium: Medium,
     ) -> Result<Scene> {
         let (table, mut scene) = (PlotTable::new(rows)?, Scene::new(medium));
-        match self {
-            Self::Roofline => roofline::lay_out(&table, ceilings, &mut scene),
+        scene.title = match self {
+            Self::Roofline => roofline::lay_out(&table, around, &mut scene),
             Self::Bar => bar::lay_out(&table, &mut scene),
             Self::Line => line::lay_out(&table, &mut scene),
-            Self::Timeline => timeline::lay_out(&table, trace_names, &mut scene),
+            Self::Timeline => timeline::lay_out(&table, &around.trace_names, &mut scene),
             Self::Flame => flame::lay_out(&table, &mut scene),
         }?;
         if scene.marks.is_empty() {

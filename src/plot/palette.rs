@@ -31,6 +31,20 @@ pub(super) fn own_colour(name: &str) -> Option<Colour> {
     Some(Colour::Own([red, green, blue]))
 }
 
+/// From `hbm` inwards. Their colours are not among those of series, which a plot may show with them.
+pub(super) const LEVELS: [(&str, [u8; 3]); 6] = [
+    ("hbm", [0x39, 0x3b, 0x9f]),
+    ("mall", [0x8d, 0x6e, 0x63]),
+    ("l2", [0xd8, 0x1b, 0x60]),
+    ("l1", [0x00, 0x97, 0xa7]),
+    ("lds", [0x8a, 0x8a, 0x00]),
+    ("host", [0x60, 0x7d, 0x8b]),
+];
+
+pub(super) fn level_colour(level: &str) -> Option<Colour> {
+    LEVELS.iter().find(|(name, _)| name.eq_ignore_ascii_case(level)).map(|it| Colour::Own(it.1))
+}
+
 /// For a box with dark text in it.
 pub(super) fn paler(colour: [u8; 3]) -> [u8; 3] {
     colour.map(|part| part + (u8::MAX - part) / 5 * 2)

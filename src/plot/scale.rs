@@ -34,13 +34,7 @@ impl Scale {
     /// A scale whose values are logarithms to base ten, so that a product is a sum and cannot
     /// overflow.
     pub fn logarithmic((low, high): (f64, f64), title: String) -> Self {
-        Self {
-            low: low.floor(),
-            high: high.max(low.floor() + 1.05),
-            unit_size: None,
-            unit: Unit::Unknown,
-            title,
-        }
+        Self { low, high: high.max(low + 1.05), unit_size: None, unit: Unit::Unknown, title }
     }
 
     /// How far along the axis `value` lies, from 0 at `low` to 1 at `high`.
@@ -51,6 +45,9 @@ impl Scale {
 
     /// Round values and their labels, which divide the axis into at most `most` steps.
     pub fn ticks(&self, most: usize) -> Vec<(f64, String)> {
+        if self.unit_size.is_none() && self.high - self.low < 3.0 {
+            return self.ticks_within_decades();
+        }
         let (most, size) = (most.max(2), self.unit_size.unwrap_or(1.0));
         let (low, high) = (self.low / size, self.high / size);
         let rough = high / most as f64 - low / most as f64;
@@ -61,8 +58,7 @@ impl Scale {
         let decimals = -(step.log10() + 1e-9).floor();
         let largest = low.abs().max(high.abs());
         let label = |value: f64| match self.unit_size {
-            None if (-4.0..6.0).contains(&value) => brief(10_f64.powf(value) * (1.0 + 1e-9)),
-            None => format!("1e{value}"),
+            None => power_label(1.0, value),
             _ if value == 0.0 => "0".into(),
             _ if (1e-4..1e7).contains(&largest) => format!("{value:.0$}", decimals as usize),
             _ => format!("{value:.0$e}", (value.abs().log10().floor() + decimals) as usize),
@@ -72,5 +68,21 @@ impl Scale {
             .take_while(|value| value - high <= step * 1e-9)
             .map(|value| (value * size, label(value)))
             .collect()
+    }
+
+    /// At 1, 2 and 5 times each power of ten.
+    fn ticks_within_decades(&self) -> Vec<(f64, String)> {
+        let powers = (0..4).map(|step| self.low.floor() + f64::from(step));
+        let ticks = powers.flat_map(|power| {
+            [1.0, 2.0, 5.0].map(|factor: f64| (power + factor.log10(), power_label(factor, power)))
+        });
+        ticks.filter(|(value, _)| (self.low..=self.high).contains(value)).collect()
+    }
+}
+
+fn power_label(factor: f64, power: f64) -> String {
+    match (-4.0..6.0).contains(&power) {
+        true => brief(factor * 10_f64.powf(power) * (1.0 + 1e-9)),
+        false => format!("{factor}e{power}"),
     }
 }

@@ -10,6 +10,9 @@ use crate::output::text::{counted, printable, shortened};
 
 pub(super) const CELL: f64 = 8.0;
 pub(super) const LINE: f64 = 16.0;
+pub(super) const MARKER_RADIUS: f64 = 4.5;
+/// The size of a title's letters over that of other text, on a page.
+pub(super) const TITLE_SCALE: f64 = 1.5;
 const PAGE_WIDTH: f64 = 960.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,15 +77,20 @@ impl Colour {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Symbol {
     Dot,
-    Shape(usize),
+    Filled(usize),
+    Hollow(usize),
 }
 
 impl Symbol {
-    /// There are six outlines, used first filled and then hollow.
+    /// The number of outlines.
     pub const COUNT: usize = 12;
 
-    pub fn nth(rank: usize) -> Self {
-        if rank < Self::COUNT { Self::Shape(rank) } else { Self::Dot }
+    pub fn nth(rank: usize, is_hollow: bool) -> Self {
+        match rank {
+            Self::COUNT.. => Self::Dot,
+            _ if is_hollow => Self::Hollow(rank),
+            _ => Self::Filled(rank),
+        }
     }
 }
 
@@ -132,7 +140,10 @@ pub(super) enum Shape {
         points: Vec<Point>,
         is_dashed: bool,
     },
-    Marker(Point, Symbol),
+    /// From the first point to the second.
+    Arrow(Point, Point),
+    /// The last part is the radius.
+    Marker(Point, Symbol, f64),
     Bar(Area),
     /// A part of a stacked bar. Unlike a bar, it takes no room that is not its own.
     Part(Area),
@@ -157,6 +168,9 @@ pub(crate) struct Scene {
     /// The height so far: layout adds to the scene from the top down.
     pub(super) height: f64,
     pub(super) marks: Vec<Mark>,
+    pub title: String,
+    /// False where a document has the title as its heading.
+    pub shows_title: bool,
 }
 
 impl Scene {
@@ -165,7 +179,21 @@ impl Scene {
             Medium::Page => PAGE_WIDTH,
             Medium::Terminal { columns, .. } => columns.clamp(30, 240) as f64 * CELL,
         };
-        Self { medium, width, height: 0.0, marks: Vec::new() }
+        Self {
+            medium,
+            width,
+            height: 0.0,
+            marks: Vec::new(),
+            title: String::new(),
+            shows_title: true,
+        }
+    }
+
+    /// The title as it is drawn above the plot, if it is.
+    pub(super) fn shown_title(&self) -> Option<String> {
+        let room = self.width / self.medium.pick(TITLE_SCALE, 1.0);
+        Some(self.medium.fit(&self.title, room))
+            .filter(|title| self.shows_title && !title.is_empty())
     }
 
     /// Reserves `count` lines at the bottom, and returns the y coordinate of their top.

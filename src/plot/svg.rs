@@ -1,6 +1,6 @@
 //! Draws a scene as SVG, which is also the source of PNG and PDF and the content of HTML.
 
-use super::scene::{Anchor, Area, Colour, Mark, Point, Scene, Shape, Symbol};
+use super::scene::{Anchor, Area, Colour, LINE, Mark, Point, Scene, Shape, Symbol, TITLE_SCALE};
 use super::{font, palette};
 use crate::output::text::{html, shortened};
 
@@ -14,32 +14,60 @@ const STRONG: [&str; Colour::COUNT] =
 /// Lighter forms of `STRONG`, for boxes with dark text in them.
 const PALE: [&str; Colour::COUNT] =
     ["#6fa8d2", "#f0c566", "#66c5ab", "#e0afca", "#b3ddf5", "#e69260", "#f5ee8e"];
-/// The paths of the markers, centred on the origin: a circle, a square, a triangle, a diamond, a
-/// triangle on its tip, a cross.
-const OUTLINES: [&str; Symbol::COUNT / 2] = [
-    "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0z",
-    "m-4-4h8v8h-8z",
-    "m0-5.5l5 9.5h-10z",
-    "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
-    "m0 5.5l5-9.5h-10z",
-    "m-2-5h4v3h3v4h-3v3h-4v-3h-3v-4h3z",
+/// The markers after the circle, as the number of corners, the angle of the first in degrees from
+/// the top, and the radii of the corners in turn. These make all look about as large as the circle.
+const POLYGONS: [(u8, f64, &[f64]); Symbol::COUNT - 1] = [
+    (4, 45.0, &[1.25]),
+    (3, 0.0, &[1.35]),
+    (4, 0.0, &[1.25]),
+    (3, 180.0, &[1.35]),
+    (10, 0.0, &[1.4, 0.65]),
+    (3, 270.0, &[1.35]),
+    (3, 90.0, &[1.35]),
+    (12, -15.0, &[1.25, 1.25, 0.55]),
+    (12, 30.0, &[1.25, 1.25, 0.55]),
+    (5, 0.0, &[1.15]),
+    (8, 0.0, &[1.5, 0.6]),
 ];
-const DOT: &str = "m-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0z";
 
 impl Scene {
     pub fn to_svg(&self) -> String {
-        let (width, height) = (self.width + 2.0 * MARGIN, self.height + 2.0 * MARGIN);
-        let marks: String = self.marks.iter().map(draw).collect();
+        let size = format!(" font-size=\"{}\"", font::SIZE * TITLE_SCALE);
+        let heading =
+            self.shown_title().map(|title| text((0.0, -1.25 * LINE), &title, "#222", &size) + "\n");
+        let top = MARGIN + heading.as_ref().map_or(0.0, |_| 2.0 * LINE);
+        let (width, height) = (self.width + 2.0 * MARGIN, top + self.height + MARGIN);
+        let marks: String = heading.into_iter().chain(self.marks.iter().map(draw)).collect();
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
              viewBox=\"0 0 {width} {height}\" font-family=\"{}, Verdana, sans-serif\" \
-             font-size=\"{}\">\n\
+             font-size=\"{}\">\n<title>{}</title>\n\
              <rect width=\"{width}\" height=\"{height}\" fill=\"#fff\"/>\n\
-             <g transform=\"translate({MARGIN} {MARGIN})\">\n{marks}</g>\n</svg>\n",
+             <g transform=\"translate({MARGIN} {top})\">\n{marks}</g>\n</svg>\n",
             font::FAMILY,
             font::SIZE,
+            escaped(&self.title),
         )
     }
+}
+
+/// The path of an outline, after a move to its centre.
+fn outline(index: usize, radius: f64) -> String {
+    let Some((corners, first, radii)) = index.checked_sub(1).map(|index| POLYGONS[index]) else {
+        let (radius, across) = ((radius * 10.0).round() / 10.0, (radius * 10.0).round() / 5.0);
+        let half = format!("a{radius} {radius} 0 1 0");
+        return format!("m-{radius} 0{half} {across} 0{half}-{across} 0z");
+    };
+    let mut last = (0.0, 0.0);
+    let steps = (0..corners).zip(radii.iter().cycle()).map(|(corner, share)| {
+        let (sin, cos) =
+            (first + 360.0 * f64::from(corner) / f64::from(corners)).to_radians().sin_cos();
+        let tenths = |length: f64| (10.0 * share * radius * length).round();
+        let at = (tenths(sin), tenths(-cos));
+        let from = std::mem::replace(&mut last, at);
+        format!("{} {}", (at.0 - from.0) / 10.0 + 0.0, (at.1 - from.1) / 10.0 + 0.0)
+    });
+    format!("m{}z", steps.collect::<Vec<_>>().join(" "))
 }
 
 /// Escapes as for HTML, and replaces U+FFFE and U+FFFF, which XML forbids.
@@ -88,13 +116,20 @@ fn element(shape: &Shape, colour: Colour) -> String {
         Shape::Path { points, .. } => {
             path(points, strong, " stroke-width=\"1.5\" stroke-linejoin=\"round\"")
         }
-        Shape::Marker((x, y), symbol) => {
+        Shape::Arrow(from, to) => {
+            let (sin, cos) = (to.1 - from.1).atan2(to.0 - from.0).sin_cos();
+            let size = (to.0 - from.0).hypot(to.1 - from.1).min(6.0);
+            let barb =
+                |side: f64| (to.0 - size * (cos + side * sin), to.1 - size * (sin - side * cos));
+            path(&[*from, *to, barb(0.45), *to, barb(-0.45)], strong, " stroke-linejoin=\"round\"")
+        }
+        Shape::Marker((x, y), symbol, radius) => {
             let (outline, fill, stroke) = match *symbol {
-                Symbol::Dot => (DOT, strong, "none"),
-                Symbol::Shape(index) if index < OUTLINES.len() => (OUTLINES[index], strong, "#fff"),
-                Symbol::Shape(index) => (OUTLINES[index % OUTLINES.len()], "#fff", strong),
+                Symbol::Dot => (outline(0, 0.6 * radius), strong, "none"),
+                Symbol::Filled(index) => (outline(index, *radius), strong, "#fff"),
+                Symbol::Hollow(index) => (outline(index, radius - 0.5), "#fff", strong),
             };
-            let width = if fill == strong { 0.5 } else { 1.5 };
+            let width = if fill == strong { 0.8 } else { 1.5 };
             format!(
                 "<path d=\"M{x:.1} {y:.1}{outline}\" fill=\"{fill}\" stroke=\"{stroke}\" \
                  stroke-width=\"{width}\"/>"

@@ -8,7 +8,8 @@ use super::scene::{Anchor, Area, CELL, Colour, LINE, Mark, Point, Scene, Shape, 
 /// The nearest of the terminal's 256 colours to the palettes of the images.
 const STRONG: [u8; Colour::COUNT] = [32, 214, 36, 175, 117, 166, 184];
 const PALE: [u8; Colour::COUNT] = [74, 221, 79, 182, 153, 209, 229];
-const SYMBOLS: [char; Symbol::COUNT] = ['●', '■', '▲', '◆', '▼', '+', '○', '□', '△', '◇', '▽', '×'];
+const FILLED: [char; Symbol::COUNT] = ['●', '■', '▲', '◆', '▼', '★', '◀', '▶', '+', '×', '♠', '♣'];
+const HOLLOW: [char; Symbol::COUNT] = ['○', '□', '△', '◇', '▽', '☆', '◁', '▷', '⊕', '⊗', '♤', '♧'];
 /// The fill patterns that tell series of bars apart on a terminal without colour.
 const FILLS: [char; 4] = ['█', '▒', '▓', '░'];
 const EIGHTHS: [char; 8] = ['▏', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
@@ -44,7 +45,8 @@ impl Scene {
         let rows = vec![row; (self.height / LINE).ceil() as usize];
         let mut grid = CellGrid { rows, has_colour: self.medium.has_colour() };
         self.marks.iter().for_each(|mark| grid.draw(mark));
-        grid.rows.iter().map(|row| grid.line(row)).collect()
+        let title = self.shown_title().map(|title| title + "\n");
+        title.into_iter().chain(grid.rows.iter().map(|row| grid.line(row))).collect()
     }
 }
 
@@ -87,9 +89,14 @@ impl CellGrid {
                 let pitch = if *is_dashed { 2.0 * DOT } else { DOT / 2.0 };
                 points.windows(2).for_each(|ends| self.stroke(ends[0], ends[1], pitch, paint));
             }
-            Shape::Marker(at, Symbol::Dot) => self.put(cell_of(*at), '·', paint),
-            Shape::Marker(at, Symbol::Shape(index)) => {
-                self.put(cell_of(*at), SYMBOLS[*index], paint)
+            Shape::Arrow(from, to) => self.stroke(*from, *to, DOT, paint),
+            Shape::Marker(at, symbol, _) => {
+                let character = match *symbol {
+                    Symbol::Dot => '·',
+                    Symbol::Filled(index) => FILLED[index],
+                    Symbol::Hollow(index) => HOLLOW[index],
+                };
+                self.put(cell_of(*at), character, paint);
             }
             Shape::Bar(area) => self.bar(*area, *colour),
             Shape::Part(area) => {

@@ -52,7 +52,8 @@ fn rows(sql: &str) -> RecordBatch {
 fn scene(kind: PlotKind, rows: &RecordBatch, medium: Medium) -> Scene {
     static CEILINGS: std::sync::OnceLock<Vec<Ceiling>> = std::sync::OnceLock::new();
     let ceilings = CEILINGS.get_or_init(|| Ceiling::all_in(&self::rows(CEILING_ROWS)).unwrap());
-    kind.lay_out(rows, ceilings, &TraceNames::default(), medium).unwrap()
+    let around = Surroundings { ceilings: ceilings.clone(), ..Surroundings::default() };
+    kind.lay_out(rows, &around, medium).unwrap()
 }
 
 fn svg(kind: PlotKind, sql: &str) -> String {
@@ -163,7 +164,7 @@ fn a_hundred_thousand_rows_make_a_small_file() {
 fn missing_columns_are_named() {
     let rows = rows("SELECT 'a' AS name, 'b' AS other");
     let message = |kind: PlotKind| {
-        kind.lay_out(&rows, &[], &TraceNames::default(), TERMINAL).unwrap_err().to_string()
+        kind.lay_out(&rows, &Surroundings::default(), TERMINAL).unwrap_err().to_string()
     };
     assert_eq!(
         message(PlotKind::Roofline),

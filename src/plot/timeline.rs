@@ -34,11 +34,12 @@ struct Lane {
     levels: Vec<Vec<Slice>>,
 }
 
+/// Returns the default title.
 pub(super) fn lay_out(
     table: &PlotTable<'_>,
     trace_names: &TraceNames,
     scene: &mut Scene,
-) -> Result<()> {
+) -> Result<String> {
     let slices = slices(table)?;
     let (medium, valid) = (scene.medium, slices.len());
     let clock = Clock::new(table, slices.iter().map(|slice| (slice.row, slice.start, slice.end)));
@@ -95,7 +96,13 @@ pub(super) fn lay_out(
     scene.note_left_out(table.row_count - valid, "row", "no start, or a NULL or negative duration");
     let reason = "too deep, or in the least busy lanes; choose with WHERE";
     scene.note_left_out(valid - drawn().count(), "slice", reason);
-    Ok(())
+    let times = if table.all_of(&["ts", "dur"]).len() == 2 {
+        "ts and dur"
+    } else {
+        "start_ms and total_ms"
+    };
+    let name = table.first_of(&["name", "output"]).map(|column| format!(" by {}", column.name));
+    Ok(format!("{times}{}", name.unwrap_or_default()))
 }
 
 impl Slice {
@@ -284,7 +291,7 @@ impl SliceStyles {
         let entries = (named.chain(self.has_rest.then_some(("(the rest)", Colour::Grey))))
             .map(|(name, colour)| LegendEntry { name: name.into(), sample: Sample::Slice, colour });
         if scene.medium.has_colour() && self.classes.names != [""] {
-            legend(scene, &entries.collect::<Vec<_>>());
+            legend(scene, entries.collect());
         }
     }
 }

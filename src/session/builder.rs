@@ -50,6 +50,7 @@ impl SessionBuilder {
     }
 
     /// Holds every point of the roofline to one compute peak, such as `bf16` or `vector:fp32`.
+    /// Of a list with commas, each point takes its own, else the first.
     pub fn roof(self, roof: impl Into<String>) -> Self {
         Self { roof: Some(roof.into()), ..self }
     }

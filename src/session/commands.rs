@@ -59,7 +59,7 @@ commands! {
     ".param [NAME=VALUE]" "Set $NAME, or list the parameters." Some(parameter);
     ".default NAME=VALUE" "Set $NAME unless it has a value, as from -p." Some(default);
     ".device [DEVICE]" "Take roofline ceilings from a built-in device, a profile or roofline.csv, or GPU number N; auto undoes it." Some(ceilings::device);
-    ".roof [ROOF]" "Hold every point to one compute peak, such as bf16 or vector:fp32; auto undoes it." Some(ceilings::roof);
+    ".roof [ROOF]" "Hold every point to one compute peak, such as bf16 or vector:fp32, or to its own among a list; auto undoes it." Some(ceilings::roof);
     ".compute-frac [F]" "Multiply every compute peak by F, for a slice of a GPU." Some(ceilings::compute_frac);
     ".timer on|off" "Show how long each statement takes." Some(timer);
     ".quit" "Leave; so do .exit and Ctrl-D." Some(quit);

@@ -54,6 +54,7 @@ pub struct Interpreter<'a> {
     pub(super) outputs: Outputs<'a>,
     /// The last query that gave rows, and their columns.
     pub(super) last_query: Option<(String, SchemaRef)>,
+    pub(super) title: Option<String>,
     pub(super) is_timed: bool,
     pub(super) has_quit: bool,
     script_depth: usize,
@@ -73,6 +74,7 @@ impl<'a> Interpreter<'a> {
             parameters: parameters.clone(),
             outputs: Outputs::new(sink),
             last_query: None,
+            title: None,
             is_timed: false,
             has_quit: false,
             script_depth: 0,
@@ -82,6 +84,11 @@ impl<'a> Interpreter<'a> {
     /// As `--verbatim`, for the files that scripts write.
     pub fn set_verbatim(&mut self, verbatim: bool) {
         self.outputs.verbatim = verbatim;
+    }
+
+    /// As `--title`: the title of every plot, and of an HTML page.
+    pub fn set_title(&mut self, title: impl Into<String>) {
+        self.title = Some(title.into());
     }
 
     /// As `-o`: results go to a file. Without a format, its extension decides.

@@ -12,8 +12,9 @@ use super::{Rows, Sink};
 use crate::engine::Parameters;
 use crate::error::{Error, Result, arrow_error, write_error};
 use crate::output::text::counted;
-use crate::output::{Destination, Output, OutputFormat};
-use crate::plot::{self, Ceiling, ImageFormat, Medium, PlotKind, Scene, TraceNames};
+use crate::output::{Destination, Output, OutputFormat, PageTitle};
+use crate::plot::{self, Ceiling, ImageFormat, Medium, PlotKind, Scene, Surroundings};
+use crate::sources::ceilings::ChosenDevice;
 use crate::sources::{ProtectedPaths, Run, TraceFile};
 
 /// A plot holds all its rows at once, outside the memory limit.
@@ -27,8 +28,10 @@ pub struct Plot {
     rows: RecordBatch,
     /// Whether the query had more than `MOST_ROWS` rows.
     is_cut: bool,
-    ceilings: Vec<Ceiling>,
-    trace_names: TraceNames,
+    around: Surroundings,
+    /// `None` for the default of its kind.
+    title: Option<String>,
+    page_title: PageTitle,
     protected: ProtectedPaths,
 }
 
@@ -55,7 +58,49 @@ impl Plot {
         let protected = session.engine.store.protected.clone();
         let traces = session.engine.attached.traces();
         let trace_names = traces.iter().filter_map(|file| name_of(file)).collect();
-        Ok(Self { kind, rows: batch, is_cut, ceilings, trace_names, protected })
+        let chosen = match &rows.run.ceilings.device {
+            Some(device @ ChosenDevice::Peaks { .. }) => Some(device.to_string()),
+            _ => None,
+        };
+        let device_of = |file: &TraceFile| {
+            let device = file.summary().and_then(|summary| summary.info.device.clone());
+            Some((file.trace_id?.to_string(), device.or(chosen.clone())?))
+        };
+        let devices = traces.iter().filter_map(|file| device_of(file)).collect();
+        let around = Surroundings { ceilings, devices, trace_names };
+        let page_title = PageTitle {
+            first_label: session.engine.attached.first_label(),
+            ..PageTitle::default()
+        };
+        Ok(Self { kind, rows: batch, is_cut, around, title: None, page_title, protected })
+    }
+
+    /// As `--title`: the text above the plot, in place of one made from its columns.
+    #[must_use]
+    pub fn with_title(mut self, title: impl Into<String>) -> Self {
+        self.title = Some(title.into());
+        self.page_title.chosen = self.title.clone();
+        self
+    }
+
+    /// The title, unless [`Self::with_title`] gives another.
+    pub(super) fn headed(self, heading: Option<&str>) -> Self {
+        Self { title: heading.map(String::from), ..self }
+    }
+
+    /// Writes it below `heading`, which it then does not repeat as its title.
+    pub(super) fn write(
+        &self,
+        output: &mut Output,
+        heading: Option<&str>,
+        medium: Medium,
+    ) -> Result<()> {
+        let mut scene = self.lay_out(medium)?;
+        scene.shows_title = heading != Some(&scene.title);
+        output.page_title = self.page_title.clone();
+        output.page_title.heading = Some(scene.title.clone());
+        let figure = if medium == Medium::Page { scene.to_svg() } else { scene.to_characters() };
+        output.write_figure(heading, &figure)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -80,7 +125,8 @@ impl Plot {
     }
 
     fn lay_out(&self, medium: Medium) -> Result<Scene> {
-        let mut scene = self.kind.lay_out(&self.rows, &self.ceilings, &self.trace_names, medium)?;
+        let mut scene = self.kind.lay_out(&self.rows, &self.around, medium)?;
+        scene.title = self.title.clone().unwrap_or(scene.title);
         if self.is_cut {
             scene.note(&format!("Only the first {} are drawn.", counted(MOST_ROWS, "row")));
         }
@@ -88,7 +134,7 @@ impl Plot {
     }
 }
 
-/// An entry of [`TraceNames`].
+/// An entry of [`Surroundings::trace_names`].
 fn name_of(file: &TraceFile) -> Option<(String, String)> {
     let rank = file.summary().and_then(|summary| summary.info.rank);
     let parts = [file.label.clone(), rank.map(|rank| format!("rank {rank}"))];

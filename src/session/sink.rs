@@ -9,6 +9,7 @@ use super::{Plot, Session};
 use crate::error::Error;
 use crate::notice::Notice;
 use crate::output::{Output, OutputFormat, terminal_width, wants_colour};
+use crate::plot::Medium;
 use crate::sources::Progress;
 
 /// Takes what a script or report gives: rows, plots, text and notices. [`Output`] is the sink for
@@ -35,6 +36,10 @@ pub trait Sink {
 
     /// A warning, hint or note.
     fn notice(&mut self, notice: Notice);
+
+    /// Comes before each result, with what a page may be named after: `--title`, and the label of
+    /// the first trace.
+    fn name_page(&mut self, _title: Option<&str>, _first_label: Option<&str>) {}
 
     /// `.mode` chose another format.
     fn set_format(&mut self, _format: OutputFormat) {}
@@ -77,11 +82,17 @@ impl Sink for Output {
     }
 
     fn plot(&mut self, title: Option<&str>, plot: &Plot) -> Result<(), Error> {
-        let figure = match self.format {
-            OutputFormat::Html => plot.to_svg(),
-            _ => plot.to_text(terminal_width(), self.is_terminal() && wants_colour()),
+        let has_colour = self.is_terminal() && wants_colour();
+        let medium = match self.format {
+            OutputFormat::Html => Medium::Page,
+            _ => Medium::Terminal { columns: terminal_width(), has_colour },
         };
-        self.write_figure(title, &figure?)
+        plot.write(self, title, medium)
+    }
+
+    fn name_page(&mut self, title: Option<&str>, first_label: Option<&str>) {
+        self.page_title.chosen = title.map(String::from);
+        self.page_title.first_label = first_label.map(String::from);
     }
 
     fn text(&mut self, title: Option<&str>, text: &str) -> Result<(), Error> {

@@ -22,7 +22,10 @@ const PLOT_SETTING: &str = "Plot:";
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct StatementOptions<'a> {
+    /// The heading of the result.
     pub title: Option<&'a str>,
+    /// The first line of the comment, which a plot shows even where results have no headings.
+    pub comment: Option<&'a str>,
     /// The plot that the statement's comment asks for.
     pub plot: Option<PlotKind>,
     /// No statement follows.
@@ -40,7 +43,12 @@ impl<'a> StatementOptions<'a> {
         let settings = lines().filter_map(|line| line.strip_prefix(PLOT_SETTING));
         let plot = settings.map(str::trim).find(|kind| !kind.contains(' '));
         let title = lines().next().filter(|line| !line.starts_with(PLOT_SETTING));
-        Ok(Self { title, plot: plot.map(str::parse).transpose()?, ..Self::default() })
+        Ok(Self {
+            title,
+            comment: title,
+            plot: plot.map(str::parse).transpose()?,
+            ..Self::default()
+        })
     }
 }
 
@@ -114,9 +122,12 @@ impl Interpreter<'_> {
         let Some(query) = &statement.query else { return Ok((false, statement.needs)) };
         let rows = self.wait(run, statement.start(Arc::clone(run), is_last))?;
         let schema = rows.schema();
+        let first_label = session.engine.attached.first_label();
+        self.outputs.current().name_page(self.title.as_deref(), first_label.as_deref());
         let has_written = match kind {
             Some(kind) => {
-                let plot = self.wait(run, Plot::of(kind, rows))?;
+                let plot = self.wait(run, Plot::of(kind, rows))?.headed(options.comment);
+                let plot = self.title.iter().fold(plot, Plot::with_title);
                 let is_left_out = plot.is_empty() && options.is_section;
                 if !is_left_out {
                     self.outputs.sink.idle();

@@ -70,6 +70,12 @@ impl Attached {
         self.all().into_iter().filter(|file| file.trace_id.is_some()).collect()
     }
 
+    /// As in `traces.label`.
+    pub fn first_label(&self) -> Option<String> {
+        let list = self.0.read();
+        Some(list.files.iter().find(|file| file.trace_id.is_some())?.label_or_name().into())
+    }
+
     /// Removes the files with that `trace_id`, label, name or path, or below that folder, and
     /// returns how many traces were among them.
     pub fn remove(&self, which: &str) -> usize {

@@ -28,7 +28,7 @@ impl ChosenDevice {
             return Ok(Self::Gpu(number));
         }
         let (origin, peaks) = match Device::named(&name) {
-            Some(device) => (Origin::BuiltIn, device.peaks()),
+            Some(device) => (Origin::BuiltIn, device.peaks(1.0)),
             None if choice.exists() && !choice.is_dir() => {
                 protected.add(choice);
                 let input =
@@ -57,7 +57,24 @@ impl fmt::Display for ChosenDevice {
     }
 }
 
-/// The value of `--roof`.
+/// The value of `--roof`; never empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Roofs(pub Vec<Roof>);
+
+impl FromStr for Roofs {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.split(',').map(|roof| roof.trim().parse()).collect::<Result<_>>().map(Self)
+    }
+}
+
+impl fmt::Display for Roofs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().map(Roof::to_string).collect::<Vec<_>>().join(",").fmt(f)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Roof {
     pub pipe: Option<Pipe>,
@@ -76,8 +93,11 @@ impl FromStr for Roof {
             Some(Self { pipe, dtype: tracesql_udfs::dtype_name(dtype)? })
         };
         parse().ok_or_else(|| {
-            Error::new(format!("{text} is no roof"))
-                .advise("write a dtype such as bf16, alone or after matrix: or vector:")
+            Error::new(format!(
+                "{} is no roof",
+                if text.is_empty() { "an empty name" } else { text }
+            ))
+            .advise("write a dtype such as bf16, alone or after matrix: or vector:")
         })
     }
 }
@@ -99,7 +119,7 @@ pub(crate) fn compute_fraction(text: &str) -> Result<f64> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CeilingSettings {
     pub device: Option<ChosenDevice>,
-    pub roof: Option<Roof>,
+    pub roof: Option<Roofs>,
     pub compute_fraction: Option<f64>,
 }
 
@@ -115,7 +135,10 @@ impl CeilingSettings {
         let (origin, mut peaks) = match (&self.device, measured) {
             (Some(ChosenDevice::Peaks { origin, peaks, .. }), _) => (*origin, peaks.to_vec()),
             (_, Some(gpu)) => (Origin::Measured, gpu.peaks.clone()),
-            _ => (Origin::BuiltIn, Device::of_trace(info).map(Device::peaks).unwrap_or_default()),
+            _ => {
+                let peaks = Device::of_trace(info).map(|(device, share)| device.peaks(share));
+                (Origin::BuiltIn, peaks.unwrap_or_default())
+            }
         };
         for peak in &mut peaks {
             if let Peak::Compute { dtype, tflops_per_s, .. } = peak {
@@ -135,9 +158,11 @@ mod tests {
 
     #[test]
     fn a_roof_is_a_dtype_with_or_without_its_pipe() {
-        let parsed = |text: &str| text.parse::<Roof>().ok().map(|roof| roof.to_string());
+        let parsed = |text: &str| text.parse::<Roofs>().ok().map(|roof| roof.to_string());
         assert_eq!(parsed("Float16").as_deref(), Some("fp16"));
         assert_eq!(parsed("vector:FP32").as_deref(), Some("vector:fp32"));
+        assert_eq!(parsed("BF16, vector:float32").as_deref(), Some("bf16,vector:fp32"));
+        assert_eq!(parsed("bf16,"), None);
         assert_eq!((parsed("scalar:fp32"), parsed("fp17")), (None, None));
     }
 

@@ -8,6 +8,7 @@ use datafusion::common::runtime::SpawnedTask;
 use futures::future::{BoxFuture, Shared, WeakShared};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use tokio_util::sync::CancellationToken;
+use tracesql_readers::peaks::Device;
 use tracesql_readers::{Code, DecodeOptions, Limits, Problem, ReadError, Severity, Trace};
 
 use super::{Content, Decoded, Demand, Run, Summary, TraceFile};
@@ -165,6 +166,10 @@ impl Run {
         })?;
         if self.ceilings.device.is_some() {
             trace.problems.retain(|problem| problem.code != Code::NoRooflineCsv);
+        } else if trace.info.measured_gpus.is_empty()
+            && let Some(hint) = Device::partition_hint(&trace.info)
+        {
+            trace.add_problem(hint);
         }
         let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
         if let Some(first) = trace.problems.iter().find(is_warning).filter(|_| self.strict) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tracesql_readers::{Code, DecodePool, Input, Problem, identify, identify_named, select_files};
 
+use super::directories::WorkingDirectory;
 use super::paths::{RealPaths, is_glob, matches_of, walk};
 use super::{Content, TraceFile};
 use crate::error::{Error, Result};
@@ -38,6 +39,7 @@ struct Found {
     path: PathBuf,
     name: String,
     real_path: PathBuf,
+    directory: WorkingDirectory,
 }
 
 /// The files of one argument in the order of their paths, not yet numbered. At least one is a trace.
@@ -67,7 +69,8 @@ pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<Tra
     keep_each_file_once(&mut found);
     select_files(&mut found, |found| &found.path);
     let examine = |found: Found| {
-        examine(Input::file(found.path), found.name, found.real_path, argument, true)
+        let file = examine(Input::file(found.path), found.name, found.real_path, argument, true)?;
+        Ok(TraceFile { directory: found.directory, ..unless_interrupted(file, path) })
     };
     let mut files: Vec<_> = if found.len() < 256 {
         found.into_iter().map(examine).collect::<Result<_>>()?
@@ -76,6 +79,10 @@ pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<Tra
     };
     keep_each_run_once(&mut files);
     if files.iter().all(|file| file.format().is_none()) {
+        if let Some((file, lack)) = files.iter().find_map(|it| Some((it, it.warning_at_attach()?)))
+        {
+            return Err(Error::in_file(Path::new(&file.path), lack));
+        }
         let cause = match files.len() {
             0 => "no file is there".to_owned(),
             1 => "its one file is no trace".to_owned(),
@@ -128,18 +135,36 @@ fn examine(
         label: argument.label.clone(),
         file_bytes,
         expected_memory,
+        directory: WorkingDirectory::UNKNOWN,
         state: Arc::default(),
     }
     .widened())
 }
 
+/// Passes over a folder that an interrupted profiler left, unless the user named that very folder.
+fn unless_interrupted(mut file: TraceFile, named: &Path) -> TraceFile {
+    if let Content::Trace(format) = file.content
+        && Path::new(&file.path) != named
+        && let Some(lack) = format.lack_of(&file.input)
+    {
+        file.content = Content::PassedOver(lack);
+    }
+    file
+}
+
 /// Adds the files at or below `root`.
 fn search(root: &Path, found: &mut Vec<Found>) -> Result<()> {
+    let directory = WorkingDirectory::below(root);
     walk(root, |path, is_file| {
         if is_file {
             let below = path.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
             let name = below.map_or_else(|| file_name(&path), |below| below.display().to_string());
-            found.push(Found { path, name, real_path: PathBuf::new() });
+            found.push(Found {
+                path,
+                name,
+                real_path: PathBuf::new(),
+                directory: directory.clone(),
+            });
         }
     })
 }

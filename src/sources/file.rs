@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracesql_readers::{Input, Problem, Stamp, TraceFiles, TraceFormat, TraceInfo};
+use tracesql_readers::{Input, Problem, Severity, Stamp, TraceFiles, TraceFormat, TraceInfo};
 
 use super::cache::Slot;
+use super::directories::WorkingDirectory;
 use crate::notice::Notice;
 
 /// What a file turned out to be.
@@ -40,6 +41,7 @@ pub(crate) struct TraceFile {
     pub file_bytes: u64,
     /// A guess at the size of the decoded trace, from the size of the file.
     pub expected_memory: u64,
+    pub(super) directory: WorkingDirectory,
     pub(super) state: Arc<Mutex<FileState>>,
 }
 
@@ -62,8 +64,19 @@ impl TraceFile {
         }
     }
 
+    /// Why the file was passed over, if the user should hear of that.
+    pub fn warning_at_attach(&self) -> Option<&Problem> {
+        let Content::PassedOver(cause) = &self.content else { return None };
+        (cause.code.severity() == Severity::Warning).then_some(cause)
+    }
+
     pub fn label_or_name(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Where the compiler or Ninja ran that wrote the file, if that is known.
+    pub fn working_directory(&self) -> Option<Arc<str>> {
+        self.directory.of(&self.name)
     }
 
     /// `None` until the file has been decoded.
@@ -112,6 +125,7 @@ impl TraceFile {
 
     /// The same file, to be read afresh.
     pub(super) fn renewed(&self) -> Self {
+        self.directory.forget();
         let file_bytes = self.input.stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
         Self { file_bytes, state: Arc::default(), ..self.clone() }.widened()
     }

@@ -5,6 +5,7 @@ mod budget;
 mod cache;
 pub(crate) mod ceilings;
 mod decode;
+mod directories;
 mod discover;
 mod donors;
 mod file;

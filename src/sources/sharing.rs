@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tracesql_readers::{Dialect, Input, Stamp, format_named};
 
 use super::ceilings::{CeilingSettings, ChosenDevice};
+use super::directories::WorkingDirectory;
 use super::file::FileState;
 use super::{Content, Run, TraceFile};
 use crate::error::{Error, Result};
@@ -31,6 +32,8 @@ pub(crate) struct SharedFile {
     path: String,
     name: String,
     label: Option<String>,
+    /// The client finds it, since `compile_commands.json` may lie above what a worker may read.
+    working_directory: Option<String>,
     file_bytes: u64,
     expected_memory: u64,
 }
@@ -51,6 +54,7 @@ impl TraceFile {
             path: self.path.clone(),
             name: self.name.clone(),
             label: self.label.clone(),
+            working_directory: self.working_directory().as_deref().map(String::from),
             file_bytes: self.file_bytes,
             expected_memory: self.expected_memory,
         })
@@ -68,6 +72,7 @@ impl TraceFile {
             path: file.path.clone(),
             name: file.name.clone(),
             label: file.label.clone(),
+            directory: WorkingDirectory::Known(file.working_directory.as_deref().map(Arc::from)),
             file_bytes: file.file_bytes,
             expected_memory: file.expected_memory,
             state: Arc::new(Mutex::new(state)),

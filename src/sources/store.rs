@@ -35,7 +35,7 @@ pub(crate) struct Store {
     /// What a run copies when it starts.
     pub ceilings: RwLock<CeilingSettings>,
     pub(super) dialects: Vec<Arc<Dialect>>,
-    pub(super) strict: bool,
+    pub strict: bool,
     pub(super) cache: Cache,
     hints_given: Mutex<foldhash::HashSet<&'static str>>,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tracesql_readers::EventId;
-use tracesql_readers::formats::tileops::{Benchmark, Benchmarks};
+use tracesql_readers::formats::tileops::{Benchmark, Benchmarks, pairing_key};
 
 use super::definition::{Define, Row, Table};
 
@@ -11,7 +11,7 @@ pub(super) fn table() -> Table {
     fn benchmark<'a>(row: &Row<'a, Arc<Benchmarks>>) -> &'a Benchmark {
         &row.state.0[row.index]
     }
-    Define::new("_benchmarks", "One row per row of a report.", |_, trace| {
+    let mut table = Define::new("_benchmarks", "One row per row of a report.", |_, trace| {
         let benchmarks = trace.get::<Benchmarks>().cloned().unwrap_or_default();
         let count = benchmarks.0.len();
         (benchmarks, count)
@@ -37,5 +37,22 @@ pub(super) fn table() -> Table {
     .value("bytes", "The bytes that one call moves.", |row| benchmark(&row).bytes)
     .value("tflops_per_s", "The FLOP rate.", |row| benchmark(&row).tflops_per_s)
     .value("gb_per_s", "The byte rate.", |row| benchmark(&row).gb_per_s)
-    .done()
+    .own_text("pairing_key", "The same for rows that pair.", |row| {
+        Some(pairing_key(&benchmark(&row).params).into())
+    });
+    let cells = [
+        ("time_cell", "time_error"),
+        ("tflops_cell", "tflops_error"),
+        ("bandwidth_cell", "bandwidth_error"),
+    ];
+    for (place, (value, error)) in cells.into_iter().enumerate() {
+        table = table
+            .value(value, "As printed; NULL if zero.", move |row| {
+                Some(benchmark(&row).printed[place]?.value)
+            })
+            .value(error, "Half a unit of the last printed place, over the value.", move |row| {
+                Some(benchmark(&row).printed[place]?.error)
+            });
+    }
+    table.done()
 }

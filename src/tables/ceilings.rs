@@ -144,7 +144,7 @@ fn peak_batch(owner_column: &str, rows: &[PeakRow]) -> Result<RecordBatch> {
 
 fn devices() -> Result<RecordBatch> {
     let rows_of = |device: &'static Device| {
-        device.peaks().into_iter().map(|peak| PeakRow::new(&device.name, peak))
+        device.peaks(1.0).into_iter().map(|peak| PeakRow::new(&device.name, peak))
     };
     peak_batch("device", &Device::all().iter().flat_map(rows_of).collect::<Vec<_>>())
 }
@@ -154,11 +154,14 @@ fn ceilings_without_trace(choice: &CeilingSettings, has_traces: bool) -> Result<
     peak_batch("source", &rows)
 }
 
-/// Always one row.
+/// Always one row: the first roof, and all of them with a comma before and after each.
 fn roof(choice: &CeilingSettings, _: bool) -> Result<RecordBatch> {
+    let first = choice.roof.as_ref().map(|roofs| roofs.0[0]);
+    let listed = choice.roof.as_ref().map(|roofs| format!(",{roofs},"));
     batch([
-        ("pipe", texts([choice.roof.and_then(|roof| Some(roof.pipe?.name()))])),
-        ("dtype", texts([choice.roof.map(|roof| roof.dtype)])),
+        ("pipe", texts([first.and_then(|roof| Some(roof.pipe?.name()))])),
+        ("dtype", texts([first.map(|roof| roof.dtype)])),
+        ("listed", texts([listed.as_deref()])),
     ])
 }
 
@@ -256,7 +259,7 @@ impl TableProvider for ChoiceTable {
         if let Some(ChosenDevice::Gpu(number)) = choice.device {
             self.check_gpu(&run, number).await?;
         }
-        if let Some(roof) = choice.roof {
+        for &roof in choice.roof.iter().flat_map(|roofs| &roofs.0) {
             self.check_roof(&run, roof).await?;
         }
         let rows = (self.rows)(choice, !self.attached.traces().is_empty())?;

@@ -118,6 +118,8 @@ fn features() -> Table {
         ("allocations", Feature::Allocations),
         ("hw_counters", Feature::HardwareCounters),
         ("kernel_metrics", Feature::KernelMetrics),
+        ("measured_points", Feature::MeasuredPoints),
+        ("compilation", Feature::Compilation),
         ("memory_blocks", Feature::MemoryBlocks),
     ];
     let table = Define::new("_features", "One row per trace: what it holds.", |_, _| ((), 1))
@@ -171,7 +173,7 @@ fn problems() -> Table {
         (problems, count)
     };
     let doc = "All that was repaired, skipped or left unknown: one row per file and code. \
-               A file that was passed over in a directory has a note with a NULL `trace_id`.";
+               A file that was passed over in a directory has a row with a NULL `trace_id`.";
     Define::new("problems", doc, list)
         .with(|table| {
             table.covers = |_| true;
@@ -179,7 +181,9 @@ fn problems() -> Table {
         })
         .file_text("path", "The file.", |file| Some(file.path.as_str().into()))
         .text("severity", "`note`, `hint` or `warning`.", |row| {
-            Some(row.file.trace_id.map_or(Severity::Note, |_| row.item().code.severity()).name())
+            // What would be an error in a named file only has a search pass over it.
+            let severity = Some(row.item().code.severity()).filter(|&it| it != Severity::Error);
+            Some(severity.unwrap_or(Severity::Note).name())
         })
         .text("code", "The sort of problem, such as `truncated`.", |row| {
             Some(row.item().code.name())

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tracesql_readers::formats::ncu::{CLASSES, LaunchWork, Work};
+use tracesql_readers::structure::{FORMULA_COUNTERS, FormulaCounters, formulas_for};
 use tracesql_readers::{CounterValue, Dispatch, Dispatches, EventId, Trace};
 
 use super::definition::{Define, Grain, OfEvents, Row, Table};
@@ -57,15 +58,24 @@ fn dispatches(name: &'static str, doc: &'static str) -> Define<Arc<Dispatches>> 
 }
 
 fn amd_dispatches() -> Table {
-    dispatches("_dispatches", "One row per dispatch with counters on an AMD GPU.")
+    let mut table = dispatches("_dispatches", "One row per dispatch with counters on an AMD GPU.")
         .with(|table| table.covers = is_amds)
-        .text("arch", "The GPU's architecture, such as `gfx942`.", |row| {
-            row.text(dispatch(&row).arch)
+        .text("formulas", "The family of its architecture; NULL if unknown.", |row| {
+            formulas_for(row.text(dispatch(&row).arch)?)
         })
         .value("lds_banks", "The number of LDS banks per compute unit.", |row| {
             Some(row.state.lds_banks)
         })
-        .done()
+        .value("wave_size", "The lanes of a wave on RDNA.", |row| row.state.wave_size)
+        .value("estimated", "As in `dispatches`.", |row| {
+            Some(row.trace.derive::<FormulaCounters>().is_estimated(row.index))
+        });
+    for (counter, (name, hardware_names)) in FORMULA_COUNTERS.into_iter().enumerate() {
+        table = table.value(name, hardware_names[0], move |row| {
+            row.trace.derive::<FormulaCounters>().value(row.index, counter)
+        });
+    }
+    table.done()
 }
 
 /// Their amounts come from the reader, which needs them for its hint and its ceilings.
@@ -120,7 +130,7 @@ fn counter_values() -> Table {
     .with(|table| {
         table.covers = |format| is_amds(format) || is_nvidias(format);
         table.rows_per_megabyte = 100_000;
-        // The formulas want forty counters of thousands: a filter on the name runs once for each.
+        // A query wants a few counters of thousands: a filter on the name runs once for each.
         for column in table.columns.iter_mut().filter(|column| column.name == "counter") {
             column.grain = Grain::Label;
         }

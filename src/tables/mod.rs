@@ -4,8 +4,8 @@
 mod annotations;
 mod arrays;
 mod benchmarks;
+mod build;
 pub(crate) mod ceilings;
-mod clang;
 mod core;
 mod costs;
 mod definition;
@@ -43,7 +43,7 @@ pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
         windows::tables(),
         costs::tables(),
         diagnosis::tables(),
-        clang::tables(),
+        build::tables(),
         hw_counters::tables(),
         memory::tables(),
         perfetto::tables(),

@@ -29,7 +29,7 @@ pub use models::gemm::Gemm;
 pub use models::kernel_label::kernel_label;
 pub use models::kernel_name::kernel_name;
 pub use models::op_costs::{Call, Cost, CostModel, GemmSizes, cost_models, is_tf32_kernel};
-pub use models::path::normalize_path;
+pub use models::path::{is_absolute_path, is_library_path, normalize_path};
 pub use models::template::{template_name, template_pattern};
 pub use sql::names::kernel_category_function;
 pub use sql::{AssertionFailed, aggregate_functions, perfetto_functions, scalar_functions};

@@ -38,9 +38,10 @@ pub(super) fn find(trace: &Trace) -> Features {
         (Feature::Steps, has_steps),
         (Feature::Modules, named(|name| name.starts_with("nn.Module: "))),
         (Feature::Allocations, named(|name| name == ALLOCATION_NAME)),
-        (Feature::RunEvents, !trace.kinds.is_empty() && family != Family::Clang),
+        (Feature::RunEvents, !trace.kinds.is_empty() && !family.is_llvm()),
         (Feature::Hlo, family == Family::Xla),
         (Feature::Compilation, family == Family::Clang),
+        (Feature::Linking, family == Family::Lld),
         (Feature::Costs, has_work && has_shapes || family == Family::Xla),
     ];
     let found = tests.into_iter().filter(|(_, is_present)| *is_present).map(|(feature, _)| feature);

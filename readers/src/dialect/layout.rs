@@ -65,7 +65,7 @@ pub(crate) mod ascend {
 impl Family {
     pub(crate) fn nesting(self) -> Nesting {
         match self {
-            Self::Clang => Nesting {
+            Self::Clang | Self::Lld => Nesting {
                 // Clang rounds start and duration to microseconds separately.
                 slack_ns: 1000,
                 // It writes an event when the event ends.

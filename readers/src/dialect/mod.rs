@@ -21,10 +21,11 @@ pub(crate) use layout::{DeviceSource, Nesting, Placement, ascend};
 use pattern::{Patterns, Texts};
 
 /// The built-in dialects, in the order in which they are tried.
-static BUILT_IN: LazyLock<[(Family, Dialect); 8]> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<[(Family, Dialect); 9]> = LazyLock::new(|| {
     [
         (Family::Torch, include_str!("../../dialects/torch.toml")),
         (Family::Clang, include_str!("../../dialects/clang.toml")),
+        (Family::Lld, include_str!("../../dialects/lld.toml")),
         (Family::Xla, include_str!("../../dialects/xla.toml")),
         (Family::Flex, include_str!("../../dialects/flex.toml")),
         (Family::Rocprof, include_str!("../../dialects/rocprof.toml")),

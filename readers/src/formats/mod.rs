@@ -43,7 +43,8 @@ static FORMATS: &[&TraceFormat] = &[
     &ncu::REPORT_FORMAT,
     &ncu::CSV_FORMAT,
     &torch_memory::FORMAT,
-    &ninja::FORMAT,
+    &ninja::LOG_FORMAT,
+    &ninja::DEPS_FORMAT,
     &rocprof_compute::FORMAT,
     &tileops::FORMAT,
 ];

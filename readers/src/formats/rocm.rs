@@ -4,15 +4,18 @@ use serde::Serialize;
 
 use super::activity::{ActivityBuilder, op_name};
 use crate::json::ObjectWriter;
-use crate::model::{CounterValue, Dispatch, Dispatches, Family, Kind, LabelId, StrId, Trace};
+use crate::model::{Dispatches, Family, Kind, LabelId, StrId, Trace};
 use crate::options::DecodeOptions;
-use crate::problem::{Code, Problem, Result};
+use crate::problem::{Code, Problem, Problems, Result};
+use crate::structure::{FormulaCounters, formulas_for};
 
 pub(super) const HOW_TO_RECORD: &str = "record with --kernel-trace, and attach the whole folder, since each process writes its own file";
 /// The operations of a range from `roctxRangeStart` to `roctxRangeStop`, in old and new releases.
 pub(super) const FREE_RANGES: [&str; 2] = ["roctxRangeStartA", "roctxProcessRangeA"];
 pub(super) const REGISTER_COUNTS: [&str; 3] = ["sgpr_count", "arch_vgpr_count", "accum_vgpr_count"];
 pub(super) const USUAL_LDS_BANKS: i64 = 32;
+/// What HIP compiles for.
+const RDNA_WAVE_SIZE: i64 = 32;
 
 /// Each version of the profiler marks the kernel descriptor in its own way.
 pub(super) fn without_descriptor_suffix(name: &str) -> &str {
@@ -129,7 +132,8 @@ pub(super) fn finish(
     info.compute_units = first_gpu.and_then(|gpu| gpu.compute_units);
     builder.draft.require_events()?;
     let mut trace = builder.finish(Family::Rocprof, HOW_TO_RECORD, options)?;
-    attach_counters(Dispatches { lds_banks: USUAL_LDS_BANKS, ..dispatches }, &mut trace)?;
+    let (lds_banks, wave_size) = (USUAL_LDS_BANKS, Some(RDNA_WAVE_SIZE));
+    attach_counters(Dispatches { lds_banks, wave_size, ..dispatches }, &mut trace)?;
     Ok(trace)
 }
 
@@ -137,14 +141,29 @@ pub(super) fn finish(
 pub(super) fn attach_counters(dispatches: Dispatches, trace: &mut Trace) -> Result<()> {
     dispatches.attach(trace)?;
     let Some(dispatches) = trace.get::<Dispatches>() else { return Ok(()) };
-    let place = |name| dispatches.counter_names.iter().position(|known| known == name);
-    let (all, large) = (place("TCC_EA0_RDREQ_sum"), place("TCC_EA0_RDREQ_128B_sum"));
-    let lacks_sizes = |(dispatch, values): &(&Dispatch, &[CounterValue])| {
-        let has = |counter| values.iter().any(|value| Some(value.counter as usize) == counter);
-        dispatch.arch.is_some_and(|arch| trace.string(arch) == "gfx950") && has(all) && !has(large)
-    };
-    if let count @ 1.. = dispatches.of_each().filter(lacks_sizes).count() as u64 {
-        trace.add_problem(Problem { count, ..Problem::new(Code::EstimatedHbmReads, None) });
+    let (counters, mut problems) = (trace.derive::<FormulaCounters>(), Problems::default());
+    for (place, dispatch) in dispatches.all.iter().enumerate() {
+        if counters.is_estimated(place) {
+            problems.add(Problem::new(Code::MultiplexedCounters, None));
+        }
+        let Some(arch) = dispatch.arch.map(|arch| trace.string(arch)) else { continue };
+        let has = |counter| counters.has(place, counter);
+        match formulas_for(arch) {
+            Some("cdna4") if has("reads") && !has("reads_128") => {
+                problems.add(Problem::new(Code::EstimatedHbmReads, None));
+            }
+            Some("rdna3.5")
+                if problems.find(Code::InstructionFlops).is_none() && has("rdna_valu") =>
+            {
+                problems.add(Problem::new(Code::InstructionFlops, None));
+            }
+            None if problems.find(Code::UnknownArch).is_none() => {
+                let message = Code::UnknownArch.cause().replace("this architecture", arch);
+                problems.add(Problem::saying(Code::UnknownArch, None, message));
+            }
+            _ => {}
+        }
     }
+    problems.as_slice().iter().for_each(|problem| trace.add_problem(problem.clone()));
     Ok(())
 }

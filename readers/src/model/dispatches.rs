@@ -12,6 +12,8 @@ pub struct Dispatches {
     pub values: Vec<CounterValue>,
     /// Per compute unit of an AMD GPU.
     pub lds_banks: i64,
+    /// The lanes of a wave; only the formulas for RDNA ask.
+    pub wave_size: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +79,7 @@ impl Dispatches {
         drop_spare_room(&mut self.values);
         let ids = trace.ids_by_position();
         self.all.iter_mut().for_each(|dispatch| dispatch.event = ids[dispatch.event.index()]);
-        trace.info.features |= Feature::HardwareCounters | Feature::Costs;
+        trace.info.features |= Feature::HardwareCounters | Feature::Costs | Feature::MeasuredPoints;
         trace.store(self);
         Ok(())
     }

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{
-    ArgsStore, BusyTime, EventId, Family, Kind, Label, Link, Node, Record, StrId, Thread, Trace,
-};
+use super::{ArgsStore, BusyTime, EventId, Kind, Label, Link, Node, Record, StrId, Thread, Trace};
 use crate::json::Json;
 
 /// A view of one event.
@@ -96,7 +94,7 @@ impl<'a> Event<'a> {
     /// `dur` less the time that the children cover. It is not stored: asking for it of every event
     /// visits each event only once, as a child.
     pub fn self_dur(self) -> Option<i64> {
-        let covered = if self.trace.info.family == Family::Clang {
+        let covered = if self.trace.info.family.is_llvm() {
             self.children().filter_map(Self::dur).fold(0, i64::saturating_add)
         } else {
             self.children().map(|child| (child.ts(), child.end())).collect::<BusyTime>().total()

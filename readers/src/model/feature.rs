@@ -39,6 +39,10 @@ pub enum Feature {
     KernelMetrics,
     /// The blocks of a memory snapshot.
     MemoryBlocks,
+    BuildDeps,
+    Linking,
+    /// Benchmarks or hardware counters, whose points can be compared between runs.
+    MeasuredPoints,
 }
 
 pub type Features = EnumSet<Feature>;
@@ -97,6 +101,15 @@ impl Feature {
             }
             Self::MemoryBlocks => {
                 "no trace is a memory snapshot; call torch.cuda.memory._record_memory_history(), and later _dump_snapshot()"
+            }
+            Self::BuildDeps => {
+                "no .ninja_deps is attached; build with Ninja and attach the build folder"
+            }
+            Self::Linking => {
+                "no trace is lld's; link with -fuse-ld=lld -Wl,--time-trace and attach the build folder"
+            }
+            Self::MeasuredPoints => {
+                "no trace has benchmarks or hardware counters; attach TileOPs reports, reports of Nsight Compute or rocprofiler-compute workloads"
             }
             Self::RunEvents => "no trace has the events of a running program",
         }

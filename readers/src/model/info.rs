@@ -9,6 +9,7 @@ use super::{Features, MeasuredGpu};
 pub enum Family {
     Torch,
     Clang,
+    Lld,
     Xla,
     Flex,
     Rocprof,
@@ -16,6 +17,13 @@ pub enum Family {
     Generic,
     Nsys,
     Ncu,
+}
+
+impl Family {
+    /// Whether LLVM's time profiler wrote it.
+    pub(crate) fn is_llvm(self) -> bool {
+        matches!(self, Self::Clang | Self::Lld)
+    }
 }
 
 /// The description of a trace, which is small enough to keep when its events are dropped.

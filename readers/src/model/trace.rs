@@ -114,7 +114,7 @@ impl Trace {
     }
 
     /// For a code that the trace does not have yet.
-    pub(crate) fn add_problem(&mut self, problem: Problem) {
+    pub fn add_problem(&mut self, problem: Problem) {
         let at = self.problems.partition_point(|known| known.code < problem.code);
         self.problems.insert(at, problem);
     }

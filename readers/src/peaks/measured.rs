@@ -39,14 +39,17 @@ pub(crate) fn read(
     while csv.advance()? {
         limits.checkpoint(gpus.len() * RATES.len() * size_of::<Peak>())?;
         // Zero is written for what the GPU does not support.
-        let rate =
-            |name| -> Result<_> { Ok(csv.float(csv.column(&[name]))?.filter(|&rate| rate > 0.0)) };
+        let rate = |name: &str| -> Result<_> {
+            Ok(csv.float(csv.column(&[name]))?.filter(|&rate| rate > 0.0))
+        };
         let mut peaks = Vec::new();
         for (name, level) in BANDWIDTHS.into_iter().zip(MEMORY_LEVELS) {
             peaks.extend(rate(name)?.map(|gb_per_s| Peak::Bandwidth { level, gb_per_s }));
         }
         for (name, pipe, dtype) in RATES {
-            peaks.extend(rate(name)?.map(|gflops_per_s| Peak::Compute {
+            // RDNA's matrix instructions are called WMMA.
+            let gflops_per_s = rate(name)?.or(rate(&name.replace("MFMA", "WMMA"))?);
+            peaks.extend(gflops_per_s.map(|gflops_per_s| Peak::Compute {
                 pipe,
                 dtype: dtype.into(),
                 tflops_per_s: gflops_per_s / 1e3,

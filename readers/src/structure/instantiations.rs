@@ -16,6 +16,7 @@ pub struct Instantiations {
     template_of: fn(&str) -> &str,
     by_pattern: OnceLock<Groups<Arc<str>>>,
     repeats: OnceLock<Repeats>,
+    extern_durs: OnceLock<Vec<Option<i64>>>,
     /// Indexed by string: the length of the template's name in that string.
     name_lengths: OnceLock<Vec<OnceLock<u32>>>,
 }
@@ -46,6 +47,7 @@ impl Instantiations {
             template_of,
             by_pattern: OnceLock::new(),
             repeats: OnceLock::new(),
+            extern_durs: OnceLock::new(),
             name_lengths: OnceLock::new(),
         }
     }
@@ -79,4 +81,47 @@ impl Instantiations {
             Repeats { members, totals }
         })
     }
+
+    /// For a function that `extern template` can name: the time of its group in [`Self::repeats`],
+    /// less that of the nearest such functions inside. These times may be added up.
+    pub fn extern_dur(&self, trace: &Trace, index: usize) -> Option<i64> {
+        let repeats = self.repeats(trace);
+        let durs = self.extern_durs.get_or_init(|| self.extern_durs_by_group(trace, repeats));
+        durs[repeats.members[index].group as usize]
+    }
+
+    fn extern_durs_by_group(&self, trace: &Trace, repeats: &Repeats) -> Vec<Option<i64>> {
+        let mut by_group = vec![None; repeats.totals.len()];
+        // For each instantiation: the nearest nameable function at or above it, and what is left.
+        let (mut nearest, mut left) = (Vec::<Option<usize>>::new(), vec![0i64; self.list.len()]);
+        for (index, (nested, member)) in self.list.iter().zip(&repeats.members).enumerate() {
+            let event = trace.event(nested.id);
+            let group = &mut by_group[member.group as usize];
+            if member.is_first && is_nameable_function(event) {
+                *group = Some(0i64);
+            }
+            let above = nested.caller.and_then(|caller| nearest[caller as usize]);
+            nearest.push(if group.is_some() { Some(index) } else { above });
+            if group.is_some() {
+                left[index] = event.dur().unwrap_or(0);
+                if let Some(above) = above {
+                    left[above] = (left[above] - left[index]).max(0);
+                }
+            }
+        }
+        for (member, dur) in repeats.members.iter().zip(left) {
+            let group = &mut by_group[member.group as usize];
+            *group = group.map(|sum| sum.saturating_add(dur));
+        }
+        by_group
+    }
+}
+
+fn is_nameable_function(event: Event<'_>) -> bool {
+    let is_unnamed = |name: &str| {
+        memchr::memchr_iter(b'(', name.as_bytes()).any(|at| {
+            ["lambda", "anonymous", "unnamed"].iter().any(|word| name[at + 1..].starts_with(word))
+        })
+    };
+    event.name() != Some("InstantiateClass") && event.detail().is_some_and(|it| !is_unnamed(it))
 }

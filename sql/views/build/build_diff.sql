@@ -2,7 +2,8 @@
 -- Times are wall time and move with the machine's load. Counts at `-ftime-trace-granularity=0` do not.
 --
 -- scope         What the row compares: `unit`, `phase`, `template` or `header`.
--- name          The unit, the phase, the template's pattern or the header's path.
+-- name          The unit, the phase, the template's pattern or the header's path. A unit that either build
+--               compiles in several targets is `unit (target)`, with a row for each.
 -- status        `both`, `added` (only in `after`) or `removed` (only in `before`). `removed` can also mean that the
 --               events are now too short to be recorded.
 -- before_ms     The time in the build `before`, in ms: `total_ms` of a unit or phase, `outermost_ms` of a template
@@ -15,8 +16,19 @@
 -- after_count   The same count in the build `after`; 0 if that build lacks the name.
 -- Needs: compilation
 CREATE VIEW build_diff AS
-WITH items AS (
-  SELECT build, CAST('unit' AS TEXT) AS scope, unit AS name, total_ms AS ms, 1 AS count FROM compile_units
+WITH units AS (
+  SELECT build, unit, target, total_ms,
+    min(coalesce(target, '')) OVER namesakes <> max(coalesce(target, '')) OVER namesakes AS is_shared
+  FROM compile_units
+  WHERE build IN ('before', 'after')
+  WINDOW namesakes AS (PARTITION BY build, unit)
+),
+items AS (
+  SELECT build, CAST('unit' AS TEXT) AS scope,
+    CAST(CASE WHEN bool_or(is_shared) OVER (PARTITION BY unit) AND target IS NOT NULL
+      THEN concat(unit, ' (', target, ')') ELSE unit END AS TEXT) AS name,
+    total_ms AS ms, 1 AS count
+  FROM units
   UNION ALL SELECT build, 'phase', substr(name, 7), dur / 1e6, count FROM _clang_events WHERE kind = 'total'
   UNION ALL SELECT build, 'template', pattern, outermost_ms, count FROM template_groups
   UNION ALL SELECT build, 'header', header, outermost_ms, count FROM headers

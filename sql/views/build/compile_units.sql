@@ -19,17 +19,20 @@
 -- include_ms           The time in included files, in ms, with nested ones counted once; NULL if none was recorded.
 --                      It overlaps `instantiation_ms`, since a header can instantiate templates.
 -- include_count        The number of recorded includes, nested ones included.
+-- other_ms             `total_ms` less `frontend_ms` and `backend_ms`, with a NULL half counted as 0. Reading and
+--                      writing precompiled files can lie here.
+-- ast_read_ms          The time to read precompiled headers and modules, in ms; NULL if none was recorded.
+-- ast_write_ms         The time to write a precompiled header or module, in ms; NULL if none was recorded.
+-- directory            The compiler's working directory, from the `compile_commands.json` at the top of the folder
+--                      that was attached; NULL without one.
+-- arch                 The GPU architecture of a device pass of HIP, CUDA or OpenMP; NULL for the host.
+-- role                 `device` for a device pass, `pch` for the writer of a precompiled header, `module` for a pass
+--                      over a module, else `object`.
 -- Needs: compilation
 CREATE VIEW compile_units AS
-SELECT trace_id, build, unit, target,
-  normalize_path(first_value(subject ORDER BY ts) FILTER (WHERE name = 'OptModule')) AS source,
-  min(base_time_ns + ts) FILTER (WHERE name = 'ExecuteCompiler') / 1000 AS start_epoch_us,
-  sum(dur) FILTER (WHERE name = 'ExecuteCompiler') / 1e6 AS total_ms,
-  sum(dur) FILTER (WHERE name = 'Frontend') / 1e6 AS frontend_ms,
-  sum(dur) FILTER (WHERE name = 'Backend') / 1e6 AS backend_ms,
-  sum(dur) FILTER (WHERE kind = 'instantiation' AND is_outermost) / 1e6 AS instantiation_ms,
-  count(*) FILTER (WHERE kind = 'instantiation') AS instantiation_count,
-  sum(dur) FILTER (WHERE kind = 'source' AND is_outermost) / 1e6 AS include_ms,
-  count(*) FILTER (WHERE kind = 'source') AS include_count
-FROM _clang_events
-GROUP BY trace_id, build, unit, target;
+SELECT trace_id, build, unit, target, normalize_path(source) AS source, start_ns / 1000 AS start_epoch_us,
+  dur / 1e6 AS total_ms, frontend_dur / 1e6 AS frontend_ms, backend_dur / 1e6 AS backend_ms,
+  instantiation_dur / 1e6 AS instantiation_ms, instantiation_count, include_dur / 1e6 AS include_ms, include_count,
+  (dur - coalesce(frontend_dur, 0) - coalesce(backend_dur, 0)) / 1e6 AS other_ms,
+  ast_read_dur / 1e6 AS ast_read_ms, ast_write_dur / 1e6 AS ast_write_ms, directory, arch, role
+FROM _compile_units;

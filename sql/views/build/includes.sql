@@ -14,15 +14,17 @@
 -- ts           When the compiler entered the file, in ns since it started.
 -- dur          The time in the file and all that it includes, in ns.
 -- self_dur     `dur` less the time in the files that this file includes, in ns.
+-- path         `header`, joined to `compile_units.directory` if it is relative and that is known.
+-- is_library   Whether the file is other people's code: `is_library_path(path)`.
 -- Needs: compilation
 CREATE VIEW includes AS
-SELECT trace_id, build, unit, id, header, included_by, chain, depth, ts, dur, self_dur
+SELECT trace_id, build, unit, id, header, included_by, chain, depth, ts, dur, self_dur, path, is_library
 FROM _includes;
 
 -- One row per build and included file.
 --
 -- build         As in `compile_units`.
--- header        As in `includes`.
+-- header        The smallest of the spellings of the file in `includes.header`.
 -- count         How often the file was included.
 -- unit_count    The number of units that include the file.
 -- direct_count  How often a source file included the file directly.
@@ -31,17 +33,20 @@ FROM _includes;
 --               do not add rows.
 -- self_ms       The time in the file alone, without the files that it includes, in ms. Rows may be added.
 -- top_chain     The most frequent `includes.chain` that leads to the file; NULL if it is only included directly.
+-- path          As in `includes`. It tells the files apart.
+-- is_library    As in `includes`.
 -- Needs: compilation
 CREATE VIEW headers AS
 WITH chains AS (
-  SELECT build, header, chain, count(*) AS uses, count(*) FILTER (WHERE is_first) AS units,
+  SELECT build, path, chain, min(header) AS header, count(*) AS uses, count(*) FILTER (WHERE is_first) AS units,
     sum(dur) AS inclusive, sum(dur) FILTER (WHERE is_outermost) AS outermost, sum(self_dur) AS own
   FROM _includes
-  GROUP BY build, header, chain
+  GROUP BY build, path, chain
 )
-SELECT build, header, sum(uses) AS count, sum(units) AS unit_count,
+SELECT build, min(header) AS header, sum(uses) AS count, sum(units) AS unit_count,
   coalesce(sum(uses) FILTER (WHERE chain IS NULL), 0) AS direct_count,
   sum(inclusive) / 1e6 AS inclusive_ms, sum(outermost) / 1e6 AS outermost_ms, sum(own) / 1e6 AS self_ms,
-  first_value(chain ORDER BY uses DESC, inclusive DESC, chain) FILTER (WHERE chain IS NOT NULL) AS top_chain
+  first_value(chain ORDER BY uses DESC, inclusive DESC, chain) FILTER (WHERE chain IS NOT NULL) AS top_chain,
+  path, is_library_path(path) AS is_library
 FROM chains
-GROUP BY build, header;
+GROUP BY build, path;

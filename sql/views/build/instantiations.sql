@@ -75,25 +75,33 @@ GROUP BY build, pattern;
 --                   one another, so do not add them.
 -- own_ms            The time in the instantiations, less all instantiations nested in them, in ms. Rows may be
 --                   added.
--- redundant_ms      `outermost_ms` less the share of the costliest unit, in ms: the most that instantiating the
---                   name in only one unit could save.
--- extern_candidate  Whether `extern template` can be written for the name: it is a function, several units
---                   instantiate it, and it mentions no lambda and nothing anonymous or unnamed.
+-- redundant_ms      `outermost_ms` less the share of the costliest unit of the host and of each GPU architecture, in
+--                   ms: the most that instantiating the name only once could save. Do not add rows.
+-- extern_candidate  Whether `extern template` can be written for the name: it is a function, several units of one
+--                   architecture instantiate it, and it mentions no lambda and nothing anonymous or unnamed.
+-- saving_ms         As `redundant_ms`, but without the time of the nameable functions inside, so that rows may be
+--                   added. NULL unless `extern_candidate`.
 -- Needs: compilation
 CREATE VIEW instantiation_summary AS
-WITH sums AS (
+WITH by_arch AS (
   SELECT build, detail, name, count(*) AS count,
     count(*) FILTER (WHERE is_first_of_detail) AS unit_count,
     sum(dur) AS inclusive, sum(dur) FILTER (WHERE is_outermost_of_detail) AS outermost,
-    sum(own_dur) AS own, max(unit_dur) AS costliest_unit
+    sum(own_dur) AS own, max(unit_dur) AS costliest_unit,
+    sum(unit_extern_dur) FILTER (WHERE is_first_of_detail) - max(unit_extern_dur) AS saving
   FROM _instantiations
+  GROUP BY build, detail, name, arch
+), sums AS (
+  SELECT build, detail, name, sum(count) AS count, sum(unit_count) AS unit_count, sum(inclusive) AS inclusive,
+    sum(outermost) AS outermost, sum(own) AS own, sum(costliest_unit) AS costliest_units,
+    sum(saving) FILTER (WHERE unit_count > 1) AS saving
+  FROM by_arch
   GROUP BY build, detail, name
 )
 SELECT build, detail,
   CAST(CASE name WHEN 'InstantiateClass' THEN 'class' ELSE 'function' END AS TEXT) AS entity,
   template_pattern(detail) AS pattern, count, unit_count,
   inclusive / 1e6 AS inclusive_ms, outermost / 1e6 AS outermost_ms, own / 1e6 AS own_ms,
-  (outermost - costliest_unit) / 1e6 AS redundant_ms,
-  name <> 'InstantiateClass' AND unit_count > 1
-    AND NOT regexp_like(detail, '\((lambda|anonymous|unnamed)') AS extern_candidate
+  (outermost - costliest_units) / 1e6 AS redundant_ms, saving IS NOT NULL AS extern_candidate,
+  saving / 1e6 AS saving_ms
 FROM sums;

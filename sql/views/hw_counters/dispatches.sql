@@ -13,60 +13,16 @@ SELECT CAST(NULL AS BIGINT) AS trace_id, CAST(NULL AS BIGINT) AS id, CAST(NULL A
   CAST(NULL AS DOUBLE) AS l1_bytes, CAST(NULL AS DOUBLE) AS l2_bytes, CAST(NULL AS DOUBLE) AS hbm_bytes
 WHERE false;
 
--- One row per dispatch, with a column for each counter that `_dispatch_work` uses. A counter that was not collected
--- is NULL.
-CREATE VIEW _formula_counters AS
-SELECT trace_id, id,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F16') AS add_f16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F16') AS mul_f16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F16') AS fma_f16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F16') AS trans_f16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F32') AS add_f32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F32') AS mul_f32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F32') AS fma_f32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F32') AS trans_f32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_ADD_F64') AS add_f64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MUL_F64') AS mul_f64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_FMA_F64') AS fma_f64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_TRANS_F64') AS trans_f64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_INT32') AS valu_i32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_INT64') AS valu_i64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F16') AS mfma_f16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_BF16') AS mfma_bf16,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F32') AS mfma_f32,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F64') AS mfma_f64,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F8') AS mfma_f8,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_F6F4') AS mfma_f6f4,
-  max(value) FILTER (WHERE counter = 'SQ_INSTS_VALU_MFMA_MOPS_I8') AS mfma_i8,
-  max(value) FILTER (WHERE counter = 'SQ_LDS_IDX_ACTIVE') AS lds_cycles,
-  max(value) FILTER (WHERE counter = 'SQ_LDS_BANK_CONFLICT') AS lds_conflicts,
-  max(value) FILTER (WHERE counter = 'TCP_TOTAL_CACHE_ACCESSES_sum') AS l1_accesses,
-  max(value) FILTER (WHERE counter = 'TCP_TCC_READ_REQ_sum') AS l2_reads,
-  max(value) FILTER (WHERE counter = 'TCP_TCC_WRITE_REQ_sum') AS l2_writes,
-  max(value) FILTER (WHERE counter = 'TCP_TCC_ATOMIC_WITH_RET_REQ_sum') AS l2_atomics_with_return,
-  max(value) FILTER (WHERE counter = 'TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum') AS l2_atomics_without_return,
-  max(value) FILTER (WHERE counter = 'TCC_BUBBLE_sum') AS bubbles,
-  -- The interface from L2 to memory is called EA, and from gfx940 on EA0.
-  max(value) FILTER (WHERE counter IN ('TCC_EA_RDREQ_sum', 'TCC_EA0_RDREQ_sum')) AS reads,
-  max(value) FILTER (WHERE counter IN ('TCC_EA_RDREQ_32B_sum', 'TCC_EA0_RDREQ_32B_sum')) AS reads_32,
-  max(value) FILTER (WHERE counter IN ('TCC_EA_WRREQ_sum', 'TCC_EA0_WRREQ_sum')) AS writes,
-  max(value) FILTER (WHERE counter IN ('TCC_EA_WRREQ_64B_sum', 'TCC_EA0_WRREQ_64B_sum')) AS writes_64,
-  max(value) FILTER (WHERE counter = 'TCC_EA0_RDREQ_64B_sum') AS reads_64,
-  max(value) FILTER (WHERE counter = 'TCC_EA0_RDREQ_128B_sum') AS reads_128
-FROM _counter_values
--- This filter only saves time: a workload can have thousands of counters that no formula uses.
-WHERE regexp_like(counter,
-  '^(SQ_INSTS_VALU_|SQ_LDS_|TCP_TOTAL_CACHE_|TCP_TCC_.*_REQ_sum|TCC_BUBBLE_sum|TCC_EA0?_(RD|WR)REQ(_[0-9]+B)?_sum)')
-GROUP BY trace_id, id;
-
 -- One row per dispatch, with the formulas that turn AMD's counters into operations, by pipe and type, and into bytes,
 -- by memory level. The reader works out those of Nsight Compute.
 CREATE VIEW _dispatch_work AS
 WITH work AS (
-  SELECT d.trace_id, d.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
-    -- A vector instruction works on 64 lanes, and a fused multiply-add is two operations.
+  SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size, estimated, formulas,
+    -- A vector instruction works on 64 lanes, and a fused multiply-add is two operations. RDNA counts only
+    -- instructions, of whatever type.
     64 * (add_f16 + mul_f16 + 2 * fma_f16 + trans_f16) AS vector_fp16,
-    64 * (add_f32 + mul_f32 + 2 * fma_f32 + trans_f32) AS vector_fp32,
+    CASE WHEN formulas = 'rdna3.5' THEN wave_size * rdna_valu
+      ELSE 64 * (add_f32 + mul_f32 + 2 * fma_f32 + trans_f32) END AS vector_fp32,
     64 * (add_f64 + mul_f64 + 2 * fma_f64 + trans_f64) AS vector_fp64,
     64 * valu_i32 AS vector_int32,
     64 * valu_i64 AS vector_int64,
@@ -79,39 +35,43 @@ WITH work AS (
     512 * mfma_f6f4 AS matrix_fp4,
     512 * mfma_i8 AS matrix_int8,
     -- In a cycle without a conflict, each bank of the local data share delivers four bytes.
-    CASE WHEN is_known THEN 4 * lds_banks * (lds_cycles - lds_conflicts) END AS lds_bytes,
-    CASE WHEN is_known THEN 64 * l1_accesses END AS l1_bytes,
-    64 * (l2_writes + l2_atomics_with_return + l2_atomics_without_return) + CASE
-      WHEN arch IN ('gfx908', 'gfx90a') THEN 64 * l2_reads
-      WHEN arch IN ('gfx940', 'gfx941', 'gfx942', 'gfx950') THEN 128 * l2_reads
+    CASE WHEN formulas IS NOT NULL THEN 4 * lds_banks * (lds_cycles - lds_conflicts) END AS lds_bytes,
+    CASE WHEN formulas LIKE 'cdna_' THEN 64 * l1_accesses END AS l1_bytes,
+    CASE WHEN formulas = 'rdna3.5'
+      THEN 32 * (rdna_l2_reads_32 + rdna_l2_writes_32) + 64 * (rdna_l2_reads_64 + rdna_l2_writes_64)
+        + 128 * rdna_l2_reads_128
+      ELSE 64 * (l2_writes + l2_atomics_with_return + l2_atomics_without_return)
+        + CASE formulas WHEN 'cdna2' THEN 64 WHEN 'cdna3' THEN 128 WHEN 'cdna4' THEN 128 END * l2_reads
     END AS l2_bytes,
-    64 * writes_64 + 32 * (writes - writes_64) + 32 * reads_32 + CASE
-      WHEN arch IN ('gfx908', 'gfx90a') THEN 64 * (reads - reads_32)
-      -- TCC_BUBBLE counts the reads of 128 bytes.
-      WHEN arch IN ('gfx940', 'gfx941', 'gfx942') THEN 128 * bubbles + 64 * (reads - reads_32 - bubbles)
-      WHEN arch = 'gfx950' AND reads_128 IS NOT NULL THEN 64 * reads_64 + 128 * reads_128
-      -- Without counters by size, each read that is not of 32 bytes counts as 128 (`estimated_hbm_reads`).
-      WHEN arch = 'gfx950' THEN 128 * (reads - reads_32)
+    CASE WHEN formulas = 'rdna3.5'
+      THEN 32 * rdna_reads_32 + 64 * rdna_reads_64 + 96 * rdna_reads_96 + 128 * rdna_reads_128
+        + 64 * rdna_writes_64 + 32 * (rdna_writes - rdna_writes_64)
+      ELSE 64 * writes_64 + 32 * (writes - writes_64) + 32 * reads_32 + CASE
+        WHEN formulas = 'cdna2' THEN 64 * (reads - reads_32)
+        -- TCC_BUBBLE counts the reads of 128 bytes.
+        WHEN formulas = 'cdna3' THEN 128 * bubbles + 64 * (reads - reads_32 - bubbles)
+        WHEN formulas = 'cdna4' AND reads_128 IS NOT NULL THEN 64 * reads_64 + 128 * reads_128
+        -- Without counters by size, each read that is not of 32 bytes counts as 128 (`estimated_hbm_reads`).
+        WHEN formulas = 'cdna4' THEN 128 * (reads - reads_32)
+      END
     END AS hbm_bytes
-  FROM (
-    SELECT *, arch IN ('gfx908', 'gfx90a', 'gfx940', 'gfx941', 'gfx942', 'gfx950') AS is_known FROM _dispatches
-  ) d
-  LEFT JOIN _formula_counters c ON c.trace_id = d.trace_id AND c.id = d.id
+  FROM _dispatches
 ), of_both AS (
   SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
     vector_fp16, vector_fp32, vector_fp64, vector_int32, vector_int64, matrix_fp16, matrix_bf16, matrix_fp32,
     matrix_fp64, CAST(NULL AS DOUBLE) AS matrix_tf32, matrix_fp8, CAST(NULL AS DOUBLE) AS matrix_fp6, matrix_fp4,
     matrix_int8,
     -- Older architectures have no types below 16 bits, and so no counters for them.
-    vector_fp16 + vector_fp32 + vector_fp64 + matrix_fp16 + matrix_bf16 + matrix_fp32 + matrix_fp64
-      + coalesce(matrix_fp8, 0) + coalesce(matrix_fp4, 0) AS flops,
-    lds_bytes, l1_bytes, l2_bytes, hbm_bytes
+    CASE WHEN formulas = 'rdna3.5' THEN vector_fp32
+      ELSE vector_fp16 + vector_fp32 + vector_fp64 + matrix_fp16 + matrix_bf16 + matrix_fp32 + matrix_fp64
+        + coalesce(matrix_fp8, 0) + coalesce(matrix_fp4, 0) END AS flops,
+    lds_bytes, l1_bytes, l2_bytes, hbm_bytes, estimated
   FROM work
   UNION ALL
   SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
     vector_fp16, vector_fp32, vector_fp64, NULL AS vector_int32, NULL AS vector_int64, matrix_fp16, matrix_bf16,
     NULL AS matrix_fp32, matrix_fp64, matrix_tf32, matrix_fp8, matrix_fp6, matrix_fp4, matrix_int8, flops,
-    NULL AS lds_bytes, l1_bytes, l2_bytes, hbm_bytes
+    NULL AS lds_bytes, l1_bytes, l2_bytes, hbm_bytes, false AS estimated
   FROM _nvidia_dispatches
 )
 SELECT w.trace_id, w.id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
@@ -120,7 +80,7 @@ SELECT w.trace_id, w.id, dispatch_id, name, device, ts, dur, grid_size, workgrou
   coalesce(u.lds_bytes, w.lds_bytes) AS lds_bytes,
   coalesce(u.l1_bytes, w.l1_bytes) AS l1_bytes,
   coalesce(u.l2_bytes, w.l2_bytes) AS l2_bytes,
-  coalesce(u.hbm_bytes, w.hbm_bytes) AS hbm_bytes
+  coalesce(u.hbm_bytes, w.hbm_bytes) AS hbm_bytes, estimated
 FROM of_both w
 LEFT JOIN user_dispatch_bytes u ON u.trace_id = w.trace_id AND u.id = w.id;
 
@@ -138,14 +98,17 @@ LEFT JOIN user_dispatch_bytes u ON u.trace_id = w.trace_id AND u.id = w.id;
 -- grid_size       The number of work-items in the whole launch.
 -- workgroup_size  The number of work-items in one workgroup.
 -- flops           The floating-point operations of all types. On AMD GPUs idle lanes count, and a packed
---                 instruction counts once. NULL if a counter of the formula was not collected.
+--                 instruction counts once; RDNA counts each vector instruction once, of whatever type. NULL if a
+--                 counter of the formula was not collected.
 -- lds_bytes       The bytes moved in the local data share; NULL if a counter is missing or the architecture is
 --                 unknown, and on NVIDIA GPUs.
 -- l1_bytes        The bytes moved in the vector L1 cache, on AMD GPUs an upper bound; NULL if a counter is missing
---                 or the architecture is unknown.
+--                 or the architecture is unknown, and on RDNA.
 -- l2_bytes        The bytes moved between L1 and L2; NULL if a counter is missing or the architecture is unknown.
 -- hbm_bytes       The bytes moved between L2 and memory; NULL if a counter is missing or the architecture is
 --                 unknown.
+-- estimated       Whether a counter of the formulas was not collected for this dispatch, and is the mean over the
+--                 dispatches with its name, `grid_size` and `workgroup_size` that have it.
 -- Needs: hw_counters
 CREATE VIEW dispatches AS
 SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_size,
@@ -153,7 +116,7 @@ SELECT trace_id, id, dispatch_id, name, device, ts, dur, grid_size, workgroup_si
   TRY_CAST(round(lds_bytes) AS BIGINT) AS lds_bytes,
   TRY_CAST(round(l1_bytes) AS BIGINT) AS l1_bytes,
   TRY_CAST(round(l2_bytes) AS BIGINT) AS l2_bytes,
-  TRY_CAST(round(hbm_bytes) AS BIGINT) AS hbm_bytes
+  TRY_CAST(round(hbm_bytes) AS BIGINT) AS hbm_bytes, estimated
 FROM _dispatch_work;
 
 -- The operations of each dispatch by class: one row per dispatch, pipe and element type in which the dispatch did

@@ -1,85 +1,57 @@
--- The roofline's points from hardware counters: one row per kernel name and memory level, with the kernel's
--- dispatches added up.
-CREATE VIEW _counter_points AS
-WITH levels (level) AS (
-  VALUES ('lds'), ('l1'), ('l2'), ('hbm')
-), members AS (
-  SELECT *, count(dur) OVER (PARTITION BY trace_id, name) AS timed_count FROM _dispatch_work
-), kernels AS (
-  SELECT trace_id, min(id) AS id, name, count(*) AS count, sum(dur) AS dur,
-    -- A total is NULL if the amount of any dispatch is NULL.
-    CASE WHEN count(flops) = count(*) THEN sum(flops) END AS flops,
-    CASE WHEN count(vector_int32) = count(*) THEN sum(vector_int32) END AS vector_int32,
-    CASE WHEN count(vector_int64) = count(*) THEN sum(vector_int64) END AS vector_int64,
-    CASE WHEN count(matrix_int8) = count(*) THEN sum(matrix_int8) END AS matrix_int8,
-    CASE WHEN count(lds_bytes) = count(*) THEN sum(lds_bytes) END AS lds_bytes,
-    CASE WHEN count(l1_bytes) = count(*) THEN sum(l1_bytes) END AS l1_bytes,
-    CASE WHEN count(l2_bytes) = count(*) THEN sum(l2_bytes) END AS l2_bytes,
-    CASE WHEN count(hbm_bytes) = count(*) THEN sum(hbm_bytes) END AS hbm_bytes,
-    -- The pipe and type in which the kernel does most operations. In a tie, the first class listed wins.
-    CASE nullif(greatest(
-        sum(matrix_bf16), sum(matrix_fp16), sum(matrix_fp32), sum(matrix_fp4), sum(matrix_fp6), sum(matrix_fp64),
-        sum(matrix_fp8), sum(matrix_int8), sum(matrix_tf32), sum(vector_fp16), sum(vector_fp32), sum(vector_fp64)), 0)
-      WHEN sum(matrix_bf16) THEN 'matrix:bf16'
-      WHEN sum(matrix_fp16) THEN 'matrix:fp16'
-      WHEN sum(matrix_fp32) THEN 'matrix:fp32'
-      WHEN sum(matrix_fp4) THEN 'matrix:fp4'
-      WHEN sum(matrix_fp6) THEN 'matrix:fp6'
-      WHEN sum(matrix_fp64) THEN 'matrix:fp64'
-      WHEN sum(matrix_fp8) THEN 'matrix:fp8'
-      WHEN sum(matrix_int8) THEN 'matrix:int8'
-      WHEN sum(matrix_tf32) THEN 'matrix:tf32'
-      WHEN sum(vector_fp16) THEN 'vector:fp16'
-      WHEN sum(vector_fp32) THEN 'vector:fp32'
-      WHEN sum(vector_fp64) THEN 'vector:fp64'
-    END AS class
-  FROM members
-  WHERE dur IS NOT NULL OR timed_count = 0
-  GROUP BY trace_id, name
-), classified AS (
-  SELECT k.*,
-    CASE WHEN r.dtype IS NULL THEN split_part(class, ':', 1) ELSE r.pipe END AS pipe,
-    coalesce(r.dtype, split_part(class, ':', 2)) AS dtype
-  FROM _roof r CROSS JOIN kernels k
+-- The points of `roofline` and, with `is_single`, of `dispatch_roofline`.
+CREATE VIEW _bounded_points AS
+WITH rated AS (
+  SELECT *, coalesce(printed_tflops_per_s, flops / nullif(dur, 0) / 1e3) AS tflops_per_s,
+    coalesce(printed_gb_per_s, bytes / nullif(dur, 0)) AS gb_per_s
+  FROM _roofline_points
+), held AS (
+  SELECT p.trace_id, t.label, p.id, p.source, p.name, p.variant, p.params, p.level,
+    CASE
+      WHEN p.pipe IS NOT NULL OR p.dtype IS NULL THEN p.pipe
+      WHEN matrix_peak IS NOT NULL THEN 'matrix'
+      ELSE 'vector'
+    END AS pipe,
+    p.dtype, p.count, p.dur, p.flops, p.bytes,
+    coalesce(arithmetic_intensity(p.flops, p.bytes), arithmetic_intensity(p.tflops_per_s * 1e3, p.gb_per_s))
+      AS intensity,
+    p.tflops_per_s, p.gb_per_s,
+    CASE p.pipe WHEN 'matrix' THEN matrix_peak WHEN 'vector' THEN vector_peak
+      ELSE coalesce(matrix_peak, vector_peak) END AS peak_tflops_per_s,
+    b.gb_per_s AS peak_gb_per_s, is_single, dispatch_id, grid_size, workgroup_size
+  FROM rated p
+  JOIN traces t ON t.trace_id = p.trace_id
+  LEFT JOIN _compute_peaks c ON c.trace_id = p.trace_id AND c.dtype = p.dtype
+  LEFT JOIN _trace_ceilings b ON b.trace_id = p.trace_id AND b.level = p.level
+), shares AS (
+  -- Zero FLOPs or bytes take no time, even where the peak is unknown.
+  SELECT *,
+    CASE WHEN tflops_per_s = 0 THEN 0 ELSE tflops_per_s / nullif(peak_tflops_per_s, 0) END AS compute_share,
+    CASE WHEN gb_per_s = 0 THEN 0 ELSE gb_per_s / nullif(peak_gb_per_s, 0) END AS memory_share,
+    CASE WHEN flops = 0 THEN 0 ELSE flops / nullif(peak_tflops_per_s, 0) / 1e6 END AS compute_us,
+    CASE WHEN bytes = 0 THEN 0 ELSE bytes / nullif(peak_gb_per_s, 0) / 1e3 END AS memory_us
+  FROM held
 )
-SELECT trace_id, id, name, level, pipe, dtype, count, dur,
-  -- Under an integer roof, only the operations of that integer class count.
-  CASE
-    WHEN dtype = 'int8' AND pipe IS DISTINCT FROM 'vector' THEN matrix_int8
-    WHEN dtype = 'int32' THEN vector_int32
-    WHEN dtype = 'int64' THEN vector_int64
-    WHEN dtype IS NULL OR dtype NOT LIKE '%int%' THEN flops
-  END AS flops,
-  CASE level WHEN 'lds' THEN lds_bytes WHEN 'l1' THEN l1_bytes WHEN 'l2' THEN l2_bytes ELSE hbm_bytes END AS bytes
-FROM levels CROSS JOIN classified;
-
--- The roofline's points from counters, cost models and benchmarks, with their rates. `pipe` is NULL where
--- `roofline` chooses it from the device's peaks.
-CREATE VIEW _roofline_points AS
-WITH modelled AS (
-  SELECT c.trace_id, min(id) AS id, op, roof_dtype, level, count(*) AS count, sum(gpu_dur) AS dur,
-    sum(flops) AS total_flops, sum(bytes) AS total_bytes
-  FROM _features f JOIN op_costs c ON c.trace_id = f.trace_id
-  -- Where counters have measured the kernels, an op without shapes would only repeat their time.
-  WHERE gpu_dur IS NOT NULL AND (coalesce(flops, bytes) IS NOT NULL OR NOT hw_counters)
-  GROUP BY c.trace_id, op, dtype, flops, bytes, roof_dtype, level
-), points AS (
-  SELECT trace_id, id, 'counters' AS source, name, NULL AS variant, NULL AS params, level, pipe, dtype, count, dur,
-    flops, bytes, flops / nullif(dur, 0) / 1e3 AS tflops_per_s, bytes / nullif(dur, 0) AS gb_per_s
-  FROM _counter_points
-  UNION ALL
-  SELECT trace_id, id, 'model' AS source, op, NULL AS variant, NULL AS params, level, NULL AS pipe, roof_dtype,
-    count, dur, total_flops, total_bytes, total_flops / nullif(dur, 0) / 1e3, total_bytes / nullif(dur, 0)
-  FROM modelled
-  UNION ALL
-  SELECT trace_id, id, 'benchmark' AS source, name, variant, params, 'hbm' AS level, split_part(roof, ':', 1),
-    coalesce(split_part(roof, ':', 2), dtype), 1, dur, flops, bytes, tflops_per_s, gb_per_s
-  FROM benchmarks
-)
-SELECT trace_id, id, CAST(source AS VARCHAR) AS source, name, variant, params, CAST(level AS VARCHAR) AS level,
-  CASE WHEN r.dtype IS NULL THEN p.pipe ELSE r.pipe END AS pipe, coalesce(r.dtype, p.dtype) AS dtype,
-  count, dur, flops, bytes, tflops_per_s, gb_per_s
-FROM _roof r CROSS JOIN points p;
+SELECT trace_id, label, id, source, name, variant, params, level, pipe, dtype, count, dur, flops, bytes, intensity,
+  tflops_per_s, gb_per_s, peak_tflops_per_s, peak_gb_per_s,
+  1e3 * peak_tflops_per_s / nullif(peak_gb_per_s, 0) AS ridge,
+  attainable_flops(intensity, peak_tflops_per_s, peak_gb_per_s / 1e3) AS attainable_tflops_per_s,
+  -- The larger of the two values, or NULL if either is NULL; greatest() would ignore a NULL.
+  CASE WHEN memory_us > compute_us THEN memory_us WHEN memory_us <= compute_us THEN compute_us END AS sol_us,
+  100 * CASE WHEN memory_share > compute_share THEN memory_share WHEN memory_share <= compute_share THEN compute_share END
+    AS sol_pct,
+  CAST(CASE
+    WHEN memory_share > compute_share THEN 'memory'
+    WHEN memory_share <= compute_share AND compute_share > 0 THEN 'compute'
+  END AS VARCHAR) AS bound,
+  CAST(CASE
+    WHEN tflops_per_s IS NULL AND dur IS NULL THEN 'time'
+    WHEN tflops_per_s IS NULL THEN 'flops'
+    WHEN gb_per_s IS NULL THEN 'bytes'
+    WHEN compute_share IS NULL THEN 'compute_peak'
+    WHEN memory_share IS NULL THEN 'bandwidth'
+  END AS VARCHAR) AS missing,
+  is_single, dispatch_id, grid_size, workgroup_size
+FROM shares;
 
 -- One row per point of the roofline, with the peaks that bound it. A point's members are the dispatches of one
 -- kernel, seen at one memory level; or the calls of a modelled op that cost the same; or one result of a benchmark
@@ -120,45 +92,66 @@ FROM _roof r CROSS JOIN points p;
 --                          if either rate is unknown, or is above 0 and has no peak.
 -- bound                    `memory` or `compute`: the peak of which the point uses the larger share. NULL if
 --                          `sol_pct` is NULL or 0.
+-- missing                  Why `sol_pct` is NULL: the first that is unknown of `time`, `flops`, `bytes`,
+--                          `compute_peak` and `bandwidth`. NULL if `sol_pct` is known.
 -- Needs: costs
 CREATE VIEW roofline AS
-WITH held AS (
-  SELECT p.trace_id, t.label, p.id, p.source, p.name, p.variant, p.params, p.level,
-    CASE
-      WHEN p.pipe IS NOT NULL OR p.dtype IS NULL THEN p.pipe
-      WHEN matrix_peak IS NOT NULL THEN 'matrix'
-      ELSE 'vector'
-    END AS pipe,
-    p.dtype, p.count, p.dur, p.flops, p.bytes,
-    coalesce(arithmetic_intensity(p.flops, p.bytes), arithmetic_intensity(p.tflops_per_s * 1e3, p.gb_per_s))
-      AS intensity,
-    p.tflops_per_s, p.gb_per_s,
-    CASE p.pipe WHEN 'matrix' THEN matrix_peak WHEN 'vector' THEN vector_peak
-      ELSE coalesce(matrix_peak, vector_peak) END AS peak_tflops_per_s,
-    b.gb_per_s AS peak_gb_per_s
-  FROM _roofline_points p
-  JOIN traces t ON t.trace_id = p.trace_id
-  LEFT JOIN _compute_peaks c ON c.trace_id = p.trace_id AND c.dtype = p.dtype
-  LEFT JOIN _trace_ceilings b ON b.trace_id = p.trace_id AND b.level = p.level
-), shares AS (
-  -- Zero FLOPs or bytes take no time, even where the peak is unknown.
-  SELECT *,
-    CASE WHEN tflops_per_s = 0 THEN 0 ELSE tflops_per_s / nullif(peak_tflops_per_s, 0) END AS compute_share,
-    CASE WHEN gb_per_s = 0 THEN 0 ELSE gb_per_s / nullif(peak_gb_per_s, 0) END AS memory_share,
-    CASE WHEN flops = 0 THEN 0 ELSE flops / nullif(peak_tflops_per_s, 0) / 1e6 END AS compute_us,
-    CASE WHEN bytes = 0 THEN 0 ELSE bytes / nullif(peak_gb_per_s, 0) / 1e3 END AS memory_us
-  FROM held
+SELECT * EXCLUDE (is_single, dispatch_id, grid_size, workgroup_size) FROM _bounded_points WHERE NOT is_single;
+
+-- One row per dispatch and memory level: `roofline`, with a point for each launch rather than for each kernel.
+--
+-- trace_id                 As in `roofline`.
+-- label                    As in `roofline`.
+-- id                       The dispatch (`dispatches.id`).
+-- source                   As in `roofline`.
+-- name                     As in `roofline`.
+-- variant                  As in `roofline`.
+-- params                   As in `roofline`.
+-- level                    As in `roofline`.
+-- pipe                     As in `roofline`.
+-- dtype                    As in `roofline`.
+-- count                    As in `roofline`.
+-- dur                      As in `roofline`.
+-- flops                    As in `roofline`.
+-- bytes                    As in `roofline`.
+-- intensity                As in `roofline`.
+-- tflops_per_s             As in `roofline`.
+-- gb_per_s                 As in `roofline`.
+-- peak_tflops_per_s        As in `roofline`.
+-- peak_gb_per_s            As in `roofline`.
+-- ridge                    As in `roofline`.
+-- attainable_tflops_per_s  As in `roofline`.
+-- sol_us                   As in `roofline`.
+-- sol_pct                  As in `roofline`.
+-- bound                    As in `roofline`.
+-- missing                  As in `roofline`.
+-- dispatch_id              As in `dispatches`.
+-- grid_size                As in `dispatches`.
+-- workgroup_size           As in `dispatches`.
+-- Needs: hw_counters
+CREATE VIEW dispatch_roofline AS
+SELECT * EXCLUDE (is_single) FROM _bounded_points WHERE is_single;
+
+-- The rows of `roofline` that a plot shows, by `place`: the longest of the base, for each variant, and those that pair
+-- with them. A label that has nothing in common with the base is ranked by itself.
+CREATE VIEW _ranked_points AS
+WITH keyed AS (
+  SELECT r.*, pairing_key, coalesce(r.tflops_per_s > 0 AND intensity > 0, false) AS is_drawn,
+    dense_rank() OVER (PARTITION BY label, source, r.name, r.variant, pairing_key ORDER BY r.id) AS nth,
+    label = first_value(label) OVER (ORDER BY label <> 'before', r.id) AS is_base
+  FROM roofline r LEFT JOIN _benchmarks b ON b.trace_id = r.trace_id AND b.id = r.id
+), paired AS (
+  SELECT *, max(CASE WHEN is_base THEN id END) OVER pair AS base_id,
+    max(CASE WHEN is_base THEN dur END) OVER pair AS base_dur, bool_or(is_drawn) OVER pair AS is_pair_drawn
+  FROM keyed
+  WINDOW pair AS (PARTITION BY source, name, variant, pairing_key, nth)
+), related AS (
+  SELECT *, count(base_id) OVER (PARTITION BY label) = 0 AS is_apart FROM paired
 )
-SELECT trace_id, label, id, source, name, variant, params, level, pipe, dtype, count, dur, flops, bytes, intensity,
-  tflops_per_s, gb_per_s, peak_tflops_per_s, peak_gb_per_s,
-  1e3 * peak_tflops_per_s / nullif(peak_gb_per_s, 0) AS ridge,
-  attainable_flops(intensity, peak_tflops_per_s, peak_gb_per_s / 1e3) AS attainable_tflops_per_s,
-  -- The larger of the two values, or NULL if either is NULL; greatest() would ignore a NULL.
-  CASE WHEN memory_us > compute_us THEN memory_us WHEN memory_us <= compute_us THEN compute_us END AS sol_us,
-  100 * CASE WHEN memory_share > compute_share THEN memory_share WHEN memory_share <= compute_share THEN compute_share END
-    AS sol_pct,
-  CAST(CASE
-    WHEN memory_share > compute_share THEN 'memory'
-    WHEN memory_share <= compute_share AND compute_share > 0 THEN 'compute'
-  END AS VARCHAR) AS bound
-FROM shares;
+SELECT * EXCLUDE (pairing_key, nth, is_base, base_id, base_dur, is_pair_drawn, is_apart),
+  dense_rank() OVER (
+    PARTITION BY variant, CASE WHEN is_apart THEN label END
+    ORDER BY is_pair_drawn DESC, CASE WHEN is_apart THEN dur ELSE base_dur END DESC, coalesce(base_id, id)
+  ) AS place
+FROM related
+WHERE is_apart OR base_id IS NOT NULL;

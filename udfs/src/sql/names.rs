@@ -8,7 +8,7 @@ use super::definition::Definition;
 use super::definition::Parameter::Text;
 use super::scalar::{Body, Function};
 use crate::memoized::{demangle, kernel_label, kernel_name, memoized_template_pattern, template};
-use crate::models::path::normalize_path;
+use crate::models::path::{is_library_path, normalize_path};
 
 const SECTION: &str = "Names and paths";
 
@@ -113,6 +113,20 @@ pub const FUNCTIONS: &[Function] = &[
             example: "SELECT normalize_path('../src/app/../../include/a.h')",
         },
         body: Body::Text(|row| Some(normalize_path(row.text(0)?).into())),
+    },
+    Function {
+        definition: Definition {
+            section: SECTION,
+            syntax: "is_library_path(path)",
+            parameters: &[Text],
+            description: "Whether a path is other people's code. Once normalised, it starts with \
+                `/usr/` (but not `/usr/src/`), `/opt/`, `/nix/store/`, `/Library/` or \
+                `/Applications/`, or has a folder `Program Files`, `Program Files (x86)`, `_deps`, \
+                `third_party`, `third-party`, `vcpkg_installed`, `.conan`, `.conan2` or \
+                `site-packages`. NULL only for NULL.",
+            example: "SELECT is_library_path('_deps/fmt-src/include/fmt/core.h')",
+        },
+        body: Body::Boolean(|row| Some(is_library_path(&normalize_path(row.text(0)?)))),
     },
 ];
 

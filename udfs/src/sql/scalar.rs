@@ -31,6 +31,7 @@ pub struct Function {
 pub enum Body {
     Double(fn(Row) -> Option<f64>),
     Bigint(fn(Row) -> Option<i64>),
+    Boolean(fn(Row) -> Option<bool>),
     Text(fn(Row<'_>) -> Option<Cow<'_, str>>),
     SharedText(fn(Row) -> Option<Arc<str>>),
     TextList(fn(Row<'_>) -> Option<Vec<&str>>),
@@ -50,7 +51,7 @@ impl Body {
             Self::Bigint(_) => DataType::Int64,
             Self::Text(_) | Self::SharedText(_) => DataType::Utf8View,
             Self::TextList(_) => DataType::new_list(DataType::Utf8View, true),
-            Self::Check(_) => DataType::Boolean,
+            Self::Boolean(_) | Self::Check(_) => DataType::Boolean,
         }
     }
 
@@ -65,6 +66,7 @@ impl Body {
         Ok(match self {
             Self::Double(body) => Arc::new(Float64Array::from_iter(rows.map(body))),
             Self::Bigint(body) => Arc::new(Int64Array::from_iter(rows.map(body))),
+            Self::Boolean(body) => Arc::new(BooleanArray::from_iter(rows.map(body))),
             Self::Text(body) => Arc::new(StringViewArray::from_iter(rows.map(body))),
             Self::SharedText(body) => Arc::new(StringViewArray::from_iter(rows.map(body))),
             Self::TextList(body) => {

@@ -28,6 +28,9 @@ const NO_TIME: &str =
 /// The memory is counted once in so many packets. Those that add much are counted at once.
 const PACKETS_PER_CHECK: u64 = 256;
 
+/// How much of a file is taken as a sample of the rest.
+const SAMPLE_BYTES: u64 = 4 << 20;
+
 pub(super) enum Outcome {
     Read {
         draft: Box<Draft>,
@@ -54,6 +57,8 @@ pub(super) struct Pass<'a> {
     labels: HashMap<(u8, Option<StrId>, Option<StrId>), (LabelId, Option<Kind>)>,
     joined_categories: HashMap<Vec<StrId>, StrId>,
     packet_count: u64,
+    /// The size of the content, until room has been made for it.
+    expected_bytes: Option<u64>,
     has_discarded_chunks: bool,
     is_rocprofs: bool,
 }
@@ -75,6 +80,7 @@ impl<'a> Pass<'a> {
             labels: HashMap::default(),
             joined_categories: HashMap::default(),
             packet_count: 0,
+            expected_bytes: None,
             has_discarded_chunks: false,
             is_rocprofs: false,
             draft,
@@ -83,6 +89,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn read(mut self, input: &Input) -> Result<Outcome> {
+        self.expected_bytes = Some(input.expected_memory()?);
         packets::read(input, self.limits.0, &mut self)?;
         if self.lacks_args() {
             self.plan.keeps_args = true;
@@ -340,6 +347,9 @@ impl Visitor for Pass<'_> {
         let bytes = self.draft.args.heap_bytes() + self.draft.strings.strings.heap_bytes();
         if self.packet_count.is_multiple_of(PACKETS_PER_CHECK) || bytes != bytes_before {
             self.limits.1.checkpoint(self.bytes_held())?;
+            if let Some(bytes) = self.expected_bytes.take_if(|_| offset > SAMPLE_BYTES) {
+                self.draft.expect_growth(1.25 * bytes as f64 / offset as f64);
+            }
         }
         self.packet_count += 1;
         let is_in_vain = self.lanes.has_failed || self.lacks_args();

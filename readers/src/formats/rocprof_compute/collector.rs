@@ -9,10 +9,12 @@ use crate::input::{CsvReader, Input, Limits, RecordLimits};
 use crate::model::{CounterValue, Draft, LabelId};
 use crate::problem::{Code, Problem, Result};
 
-const KERNEL_NAME: &[&str] = &["Kernel_Name", "KernelName"];
+pub(super) const KERNEL_NAME: &[&str] = &["Kernel_Name", "KernelName"];
 /// The hardware blocks, with which the names of counters start.
-const BLOCKS: [&str; 11] =
-    ["SQ", "SQC", "TA", "TD", "TCP", "TCC", "TCA", "SPI", "CPC", "CPF", "GRBM"];
+const BLOCKS: [&str; 14] = [
+    "SQ", "SQC", "TA", "TD", "TCP", "TCC", "TCA", "SPI", "CPC", "CPF", "GRBM", "GL1C", "GL2C",
+    "GCEA",
+];
 
 /// Rows of the long form that agree in all these fields belong to one dispatch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -8,10 +8,12 @@ mod sysinfo;
 mod tests;
 mod timing;
 
+use std::path::{Path, PathBuf};
+
 use super::rocm;
 use crate::assemble::{Producer, assemble};
 use crate::format::TraceFormat;
-use crate::input::Input;
+use crate::input::{CsvReader, Head, Input, Limits};
 use crate::model::{
     ArgsRef, Dispatch, Dispatches, EventId, Family, Kind, Link, RawId, Record, Trace, TraceInfo,
     Track,
@@ -28,6 +30,7 @@ pub(crate) static FORMAT: TraceFormat = TraceFormat {
     is_tried_first: true,
     files_around: |file| WorkloadFiles::around(file).ok().map(WorkloadFiles::into_folder),
     marks_folder: Some(WorkloadFiles::holds_counters),
+    lack,
     ..TraceFormat::new(
         "rocprof-compute",
         "Workload folders of rocprofiler-compute (Omniperf), with their hardware counters",
@@ -63,9 +66,28 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     build(collector, machine, options)
 }
 
+/// Other damage is left for the reader to report.
+fn lack(file: &Path) -> Option<Problem> {
+    let files = WorkloadFiles::around(file).ok()?;
+    let has_no_row = |path: &PathBuf| {
+        let input = Input::file(path);
+        let csv = CsvReader::open(&input, collector::KERNEL_NAME, &Limits::default());
+        matches!(csv.and_then(|mut csv| csv.advance()), Ok(false))
+            || Head::read(&input).is_ok_and(|head| head.is_whole() && head.text().is_empty())
+    };
+    let lack = match files.folder.join(files::SYSINFO).exists() {
+        false => "sysinfo.csv",
+        true => files.counters.iter().all(has_no_row).then_some("dispatch")?,
+    };
+    let message = format!(
+        "the workload has no {lack}, as after an interrupted run, and is passed over; profile it again"
+    );
+    Some(Problem::saying(Code::BadWorkload, None, message))
+}
+
 fn missing_roofline(info: &TraceInfo) -> Problem {
     let message = match Device::of_trace(info) {
-        Some(device) => format!(
+        Some((device, _)) => format!(
             "the folder has no roofline.csv, so the ceilings are those of the built-in {}; \
              --device gives others",
             device.name
@@ -78,8 +100,8 @@ fn missing_roofline(info: &TraceInfo) -> Problem {
 
 fn build(collector: DispatchCollector, machine: Machine, options: &DecodeOptions) -> Result<Trace> {
     let DispatchCollector { mut draft, dispatches, counter_names, .. } = collector;
-    let Machine { arch, lds_banks } = machine;
-    let mut workload = Dispatches { counter_names, lds_banks, ..Dispatches::default() };
+    let Machine { arch, lds_banks, wave_size } = machine;
+    let mut workload = Dispatches { counter_names, lds_banks, wave_size, ..Dispatches::default() };
     workload.all.reserve_exact(dispatches.len());
     // An event must have a start. An untimed one gets the earliest, which keeps the trace's span.
     let first_ts = dispatches.iter().filter_map(|dispatch| dispatch.timing.ts()).min();

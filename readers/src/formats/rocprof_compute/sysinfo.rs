@@ -13,6 +13,7 @@ const ARCH: &[&str] = &["gpu_arch", "gpu_soc"];
 pub(super) struct Machine {
     pub arch: Option<StrId>,
     pub lds_banks: i64,
+    pub wave_size: Option<i64>,
 }
 
 pub(super) fn read(input: &Input, draft: &mut Draft, limits: &Limits) -> Result<Machine> {
@@ -26,6 +27,7 @@ pub(super) fn read(input: &Input, draft: &mut Draft, limits: &Limits) -> Result<
     let integer = |names| csv.integer(csv.column(names));
     let arch = text(ARCH).map(|arch| draft.strings.intern(&arch.to_lowercase()));
     let lds_banks = integer(&["lds_banks_per_cu"])?.unwrap_or(USUAL_LDS_BANKS);
+    let wave_size = integer(&["wave_size", "waveSize"])?;
     info.device = text(&["gpu_model", "name"]);
     info.host = text(&["hostname", "host_name"]);
     info.compute_units = integer(&["cu_per_gpu", "numCU"])?;
@@ -41,5 +43,5 @@ pub(super) fn read(input: &Input, draft: &mut Draft, limits: &Limits) -> Result<
     };
     let named = csv.header().enumerate().filter(|(_, name)| !name.is_empty());
     info.metadata = Some(format!("{{{}}}", named.map(member).collect::<Vec<_>>().join(",")));
-    Ok(Machine { arch, lds_banks })
+    Ok(Machine { arch, lds_banks, wave_size })
 }

@@ -14,6 +14,7 @@ use crate::model::{Extension, Feature, Interner, Pipe, StrId, Trace};
 use crate::options::DecodeOptions;
 use crate::problem::{Code, Problems, Result};
 use colours::uncoloured;
+pub use params::pairing_key;
 use table::Table;
 
 pub(crate) static FORMAT: TraceFormat = TraceFormat {
@@ -61,6 +62,16 @@ pub struct Benchmark {
     pub bytes: Option<f64>,
     pub tflops_per_s: Option<f64>,
     pub gb_per_s: Option<f64>,
+    /// The cells of the time, the FLOP rate and the bandwidth.
+    pub printed: [Option<Printed>; 3],
+}
+
+/// A cell that is above 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Printed {
+    pub value: f64,
+    /// Half a unit of its last printed place, over its value.
+    pub error: f64,
 }
 
 impl Benchmark {
@@ -160,7 +171,7 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     }
     benchmarks.shrink_to_fit();
     trace.store(Benchmarks(benchmarks));
-    trace.info.features |= Feature::Benchmarks | Feature::Costs;
+    trace.info.features |= Feature::Benchmarks | Feature::Costs | Feature::MeasuredPoints;
     trace.problems = problems.as_slice().to_vec();
     trace.strings = strings.strings;
     Ok(trace)

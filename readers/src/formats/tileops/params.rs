@@ -1,5 +1,7 @@
 //! The parameters of a benchmark, from the way Python prints them to JSON.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Number, Value};
 
 /// Tuples that nest deeper stay text.
@@ -11,6 +13,16 @@ pub(super) fn object<'a>(cells: impl Iterator<Item = (&'a str, Option<&'a str>)>
         format!("{}:{}", Value::from(name), cell.map_or("null".into(), |cell| json(cell, 0)))
     };
     format!("{{{}}}", cells.map(member).collect::<Vec<_>>().join(","))
+}
+
+/// The same text for two sets of parameters that describe one case: their order does not count, nor
+/// do times, which are measurements. What is no JSON object stays as it is.
+pub fn pairing_key(params: &str) -> String {
+    let Ok(mut members) = serde_json::from_str::<BTreeMap<String, Value>>(params) else {
+        return params.to_owned();
+    };
+    members.retain(|name, _| !name.ends_with("_ms") && !name.ends_with("_us"));
+    Value::from_iter(members).to_string()
 }
 
 fn json(text: &str, depth: usize) -> String {

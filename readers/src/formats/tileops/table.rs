@@ -1,6 +1,6 @@
 //! One Markdown table of a report. Each has its own columns.
 
-use super::{Benchmark, params};
+use super::{Benchmark, Printed, params};
 use crate::json::number::scaled;
 use crate::model::Pipe;
 use crate::problem::{Code, Problem, Problems};
@@ -71,8 +71,18 @@ impl<'a> Table<'a> {
             bytes,
             tflops_per_s,
             gb_per_s: tb_per_s.map(|rate| rate * 1e3),
+            printed: [&RESULTS[..2], &RESULTS[2..3], &RESULTS[3..]]
+                .map(|names| printed(names.iter().find_map(|name| row.result(name))?)),
         })
     }
+}
+
+fn printed(cell: &str) -> Option<Printed> {
+    let value = cell.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)?;
+    let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
+    let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    let last_place = 10_f64.powf(exponent.parse::<f64>().ok()? - decimals as f64);
+    Some(Printed { value, error: 0.5 * last_place / value })
 }
 
 /// Completes an amount and its rate, in 10^12 a second, from each other. A printed amount is exact

@@ -48,7 +48,7 @@ impl Header {
         info.compute_units = device.get("numSms").integer();
         info.device_memory_bytes = device.get("totalGlobalMem").integer();
         info.base_time_ns = match info.family {
-            Family::Clang => micros_to_nanos(self.get("beginningOfTime").unquoted()),
+            Family::Clang | Family::Lld => micros_to_nanos(self.get("beginningOfTime").unquoted()),
             // Before PyTorch wrote a base, its times were Unix time.
             Family::Torch if !self.has("baseTimeNanoseconds") => Some(0),
             _ => scaled(self.get("baseTimeNanoseconds").unquoted(), 0),

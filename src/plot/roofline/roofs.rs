@@ -1,21 +1,24 @@
 //! The ceilings over a roofline's points: which apply, and their lines and labels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use datafusion::arrow::array::RecordBatch;
 use foldhash::HashSet;
 
-use super::axes::Frame;
-use super::columns::PlotTable;
-use super::labels::Placer;
-use super::scene::{CELL, Colour, LINE, Point, Scene, Shape};
-use super::units::brief;
 use crate::error::Result;
 use crate::output::text::shortened;
+use crate::plot::axes::Frame;
+use crate::plot::columns::PlotTable;
+use crate::plot::labels::Placer;
+use crate::plot::palette::level_colour;
+use crate::plot::scene::{CELL, Colour, LINE, Point, Scene, Shape};
+use crate::plot::units::brief;
 
 pub(crate) const QUERY: &str = "
-    SELECT c.trace_id, t.label, c.level, c.pipe, c.dtype, coalesce(c.gb_per_s, c.tflops_per_s) AS peak
-    FROM ceilings c LEFT JOIN builtin.traces t ON c.trace_id = t.trace_id
+    SELECT c.trace_id, t.label, c.level, c.pipe, c.dtype, coalesce(c.gb_per_s, c.tflops_per_s) AS peak,
+      strpos(listed, ',' || c.pipe || ':' || c.dtype || ',') > 0 OR strpos(listed, ',' || c.dtype || ',') > 0
+        AND c.pipe = min(c.pipe) OVER (PARTITION BY c.trace_id, c.dtype) AS is_listed
+    FROM _roof CROSS JOIN ceilings c LEFT JOIN builtin.traces t ON c.trace_id = t.trace_id
     ORDER BY c.trace_id, peak DESC, c.level, c.pipe, c.dtype";
 
 const MOST_DEVICES: usize = 4;
@@ -24,11 +27,11 @@ const MOST_DEVICES: usize = 4;
 /// `None` matches anything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Subject {
-    trace_id: Option<String>,
-    label: Option<String>,
-    level: Option<String>,
+    pub trace_id: Option<String>,
+    pub label: Option<String>,
+    pub level: Option<String>,
     pipe: Option<String>,
-    dtype: Option<String>,
+    pub dtype: Option<String>,
 }
 
 fn agree(a: &Option<String>, b: &Option<String>) -> bool {
@@ -52,6 +55,8 @@ pub(crate) struct Ceiling {
     subject: Subject,
     /// GB/s for a level of memory, else TFLOP/s.
     peak: f64,
+    /// Whether `--roof` names it.
+    is_listed: bool,
 }
 
 impl Ceiling {
@@ -60,7 +65,12 @@ impl Ceiling {
         let table = PlotTable::new(rows)?;
         let peaks = table.get("peak").map(|peak| peak.numbers()).transpose()?.unwrap_or_default();
         let ceilings = peaks.into_iter().enumerate().filter_map(|(row, peak)| {
-            Some(Self { subject: Subject::of(&table, row), peak: peak.filter(|&peak| peak > 0.0)? })
+            let is_listed = table.get("is_listed").and_then(|column| column.text(row));
+            Some(Self {
+                subject: Subject::of(&table, row),
+                peak: peak.filter(|&peak| peak > 0.0)?,
+                is_listed: is_listed.as_deref() == Some("true"),
+            })
         });
         Ok(ceilings.collect())
     }
@@ -90,6 +100,8 @@ impl Ceiling {
 struct RoofLine {
     height: f64,
     label: String,
+    /// That of a slope's level.
+    colour: Option<Colour>,
 }
 
 /// The lines for a group of traces that have the same ceilings.
@@ -104,6 +116,8 @@ pub(super) struct Roofs {
     devices: Vec<DeviceRoofs>,
     /// Whether the points are not all under the same ceilings.
     pub are_mixed: bool,
+    /// The pipes and types that have points, but no peak among those of their device.
+    roofless: BTreeSet<String>,
 }
 
 impl Roofs {
@@ -135,13 +149,29 @@ impl Roofs {
             let name = if are_mixed { device_name(traces) } else { String::new() };
             let roofs = |is_slope: bool| {
                 let all = peaks.iter().filter(|peak| peak.is_slope() == is_slope);
-                let is_used = |peak: &&Ceiling| points.iter().any(|point| peak.covers(point));
+                let is_used = |peak: &&Ceiling| {
+                    peak.is_listed || points.iter().any(|point| peak.covers(point))
+                };
                 let used: Vec<_> = all.clone().filter(is_used).collect();
-                merged(&if used.is_empty() { all.collect() } else { used }, &name)
+                // Points are never shown under the flat roof of another type alone.
+                let shows_all = used.is_empty() && (is_slope || points.is_empty());
+                merged(&if shows_all { all.collect() } else { used }, &name)
             };
             DeviceRoofs { slopes: roofs(true), flats: roofs(false), name }
         });
-        Self { devices: devices.collect(), are_mixed }
+        let roofless = groups.iter().flat_map(|(peaks, _, points)| {
+            let has_roof =
+                |point: &Subject| peaks.iter().any(|it| !it.is_slope() && it.covers(point));
+            points.iter().filter(move |point| !has_roof(point)).filter_map(|point| {
+                let class = format!(
+                    "{} {}",
+                    point.pipe.as_deref().unwrap_or_default(),
+                    point.dtype.as_ref()?
+                );
+                Some(class.trim_start().to_owned())
+            })
+        });
+        Self { devices: devices.collect(), are_mixed, roofless: roofless.collect() }
     }
 
     fn shown(&self) -> &[DeviceRoofs] {
@@ -168,16 +198,21 @@ impl Roofs {
         corners
     }
 
-    pub fn draw(&self, scene: &mut Scene, frame: &Frame) {
+    pub fn draw(&self, scene: &mut Scene, frame: &Frame, placer: &mut Placer) {
         for (index, device) in self.shown().iter().enumerate() {
-            let colour = colour_of(index);
             for (roof, ends) in device.lines(frame) {
                 let path = Shape::Path { points: ends.to_vec(), is_dashed: false };
-                scene.add_with_tip(path, colour, vec![roof.label.clone()]);
+                scene.add_with_tip(
+                    path,
+                    roof.colour.unwrap_or(colour_of(index)),
+                    vec![roof.label.clone()],
+                );
+                placer.avoid_line(scene.medium, ends[0], ends[1]);
             }
-            if let Some((label, points)) = device.ridge(frame) {
-                let path = Shape::Path { points: points.to_vec(), is_dashed: true };
+            if let Some((label, ends)) = device.ridge(frame) {
+                let path = Shape::Path { points: ends.to_vec(), is_dashed: true };
                 scene.add_with_tip(path, Colour::Grey, vec![label]);
+                placer.avoid_line(scene.medium, ends[0], ends[1]);
             }
         }
     }
@@ -211,7 +246,7 @@ impl Roofs {
                     gaps.filter(|&gap| gap > 0.5).fold(LINE, f64::min)
                 };
                 let is_crowded = room(1.0) < room(-1.0);
-                let sides = if is_crowded { [9.0, -9.0] } else { [-9.0, 9.0] };
+                let sides = if is_crowded { [10.0, -10.0] } else { [-10.0, 10.0] };
                 // On a terminal a label interrupts its line.
                 let starts: Vec<_> = (medium.pick(sides, [0.0, -LINE]).iter())
                     .flat_map(|down| distances.iter().map(move |along| (along, down)))
@@ -222,7 +257,7 @@ impl Roofs {
                 if !placer.place(
                     scene,
                     &roof.label,
-                    colour_of(index),
+                    roof.colour.unwrap_or(colour_of(index)),
                     medium.pick(angle, 0.0),
                     &starts,
                 ) {
@@ -241,7 +276,14 @@ impl Roofs {
         }
         let hidden: Vec<_> =
             self.devices.iter().skip(MOST_DEVICES).map(|d| d.name.as_str()).collect();
+        let roofless: Vec<_> = self.roofless.iter().map(String::as_str).collect();
         let remarks = [
+            (!roofless.is_empty()).then(|| {
+                format!(
+                    "No peak is known for {}: no flat roof here bounds those points.",
+                    roofless.join(", ")
+                )
+            }),
             (!unplaced.is_empty()).then(|| format!("No room to label {}.", unplaced.join("; "))),
             (!hidden.is_empty())
                 .then(|| format!("No room for the roofs of {}.", hidden.join("; "))),
@@ -305,12 +347,13 @@ fn merged(ceilings: &[&Ceiling], device: &str) -> Vec<RoofLine> {
             false => "TFLOP/s",
         };
         let label = format!("{} {} {unit}", names.join(", ").trim(), brief(same[0].peak));
-        RoofLine { height: same[0].height(), label: prefixed(device, label) }
+        let colour = same[0].subject.level.as_deref().and_then(level_colour);
+        RoofLine { height: same[0].height(), label: prefixed(device, label), colour }
     };
     ceilings.chunk_by(|a, b| a.peak == b.peak).map(roof).collect()
 }
 
-/// Colours belong to the points; the labels tell devices apart.
+/// Colours belong to the points and the levels; the labels tell devices apart.
 fn colour_of(device: usize) -> Colour {
     if device == 0 { Colour::Ink } else { Colour::Grey }
 }
