@@ -239,6 +239,39 @@ fn the_example_gates_pass_and_fail() {
 }
 
 #[test]
+fn the_benchmark_gate_names_what_is_slower() {
+    let sandbox = Sandbox::new();
+    for (name, ms) in [("fast.md", "1.000"), ("slow.md", "2.000")] {
+        let table = format!("| n | latency_ms |\n|-|-|\n| 8 | {ms} |\n");
+        sandbox.write(name, format!("# TileOPs Benchmark Report\n## Add\n### ours\n{table}"));
+    }
+    let gate =
+        |traces: &[&str]| sandbox.run(&[traces, &["-f", "examples/benchmark_gate.sql"]].concat());
+    gate(&["slow.md", "fast.md"]).success();
+    gate(&["fast.md", "slow.md"]).fails(1, &[r#"1 slower, most of all Add ours {"n":8}"#]);
+    gate(&["fast.md"]).fails(1, &["no benchmark is in both runs"]);
+}
+
+#[test]
+fn a_title_is_the_flags_else_the_comments_else_the_columns() {
+    let sandbox = Sandbox::new();
+    let (plain, headed) = ("SELECT 'a' AS name, 1 AS dur", "-- Mine\nSELECT 'a' AS name, 1 AS dur");
+    for (sql, flags, file, title) in [
+        (plain, &["--plot", "bar"][..], "a.svg", "dur by name"),
+        (headed, &["--plot", "bar"], "a.svg", "Mine"),
+        (headed, &["--plot", "bar", "--title", "<Ours>"], "a.svg", "&lt;Ours&gt;"),
+        (plain, &["--plot", "bar"], "a.html", "dur by name – run"),
+        (headed, &[], "a.html", "Mine – run"),
+        (headed, &["--title", "<Ours>"], "a.html", "&lt;Ours&gt;"),
+    ] {
+        let trace = "run=fixtures/roofline/h100-mm.json";
+        sandbox.run(&[&[trace, "-c", sql, "-o", file], flags].concat()).success();
+        let first = sandbox.read(file).split("<title>").nth(1).map(String::from).unwrap();
+        assert!(first.starts_with(&format!("{title}</title>")), "{title}: {first}");
+    }
+}
+
+#[test]
 fn a_gate_is_never_skipped_in_silence() {
     let sandbox = Sandbox::new();
     let line = "(tracesql -c \"FROM range(999999); SELECT assert(false, 'over')\"; echo $? >status) | head -1";

@@ -1,7 +1,7 @@
 //! Runs `tests/sql/*.slt` through the public API. `ONLY=gpu cargo test slt` runs some of them.
 //!
 //! Besides SQL, a `statement` can be:
-//! - `.open [--strict] [--threads N] [--dialect FILE] [--device DEVICE] [[LABEL=]PATH]...`: a new session.
+//! - `.open [--strict] [--threads N] [--dialect FILE] [--device DEVICE] [--roof ROOF] [[LABEL=]PATH]...`: a new session.
 //! - `.file NAME`, with the text on the lines below: a made file, which `.open` then knows by that name.
 //! - `.sqlite NAME`, with SQL on the lines below: a made database.
 //!
@@ -55,6 +55,7 @@ impl Database {
                 "--threads" => builder = builder.threads(words.next().unwrap().parse().unwrap()),
                 "--dialect" => builder = builder.dialect(file_or_name(words.next().unwrap())),
                 "--device" => builder = builder.device(file_or_name(words.next().unwrap())),
+                "--roof" => builder = builder.roof(words.next().unwrap()),
                 trace => traces.push(trace),
             }
         }

@@ -8,7 +8,7 @@ SELECT trace_id, label, name, variant, level, pipe, dtype,
   -- Small values keep more digits, since the axes are logarithmic.
   CASE WHEN intensity < 0.1 THEN round(intensity, 6) ELSE round(intensity, 3) END AS intensity,
   CASE WHEN tflops_per_s < 0.1 THEN round(tflops_per_s, 6) ELSE round(tflops_per_s, 3) END AS tflops_per_s,
-  id, dur, params
+  id, source, dur, params
 FROM _ranked_points WHERE is_drawn AND place <= $top
 ORDER BY trace_id, place, level;
 

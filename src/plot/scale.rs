@@ -34,7 +34,7 @@ impl Scale {
     /// A scale whose values are logarithms to base ten, so that a product is a sum and cannot
     /// overflow.
     pub fn logarithmic((low, high): (f64, f64), title: String) -> Self {
-        Self { low, high: high.max(low + 1.05), unit_size: None, unit: Unit::Unknown, title }
+        Self { low: low.min(high - 1.05), high, unit_size: None, unit: Unit::Unknown, title }
     }
 
     /// How far along the axis `value` lies, from 0 at `low` to 1 at `high`.

@@ -2,7 +2,7 @@ use datafusion::arrow::compute::concat_batches;
 use insta::assert_snapshot;
 use resvg::usvg::roxmltree;
 
-use super::scene::Shape;
+use super::scene::{Mark, Shape, Symbol};
 use super::*;
 use crate::Session;
 
@@ -190,6 +190,89 @@ fn roofs_are_those_of_the_points() {
     let one_unknown = roofline("(0, 'fp16', 'k', 10, 10), (2, 'fp16', 'k', 10, 20)");
     assert!(one_unknown.contains(">a100: HBM 1555") && one_unknown.contains(">trace 2<"));
     assert!(roofline("(2, 'fp16', 'k', 10, 20)").contains("--device"));
+}
+
+/// Rows of a label, a name, a level, parameters, an id, a time, an intensity and a rate.
+fn roofline_of(values: &str) -> Scene {
+    let columns = "label, name, level, params, id, dur, intensity, tflops_per_s";
+    let sql =
+        format!("SELECT 0 AS trace_id, 'fp16' AS dtype, * FROM (VALUES {values}) t({columns})");
+    scene(PlotKind::Roofline, &rows(&sql), Medium::Page)
+}
+
+/// The markers that have a tooltip, from the back to the front.
+fn markers(scene: &Scene) -> Vec<(&Mark, Symbol, f64)> {
+    let with_tips = scene.marks.iter().filter(|mark| !mark.tip.is_empty());
+    let parts = with_tips.filter_map(|mark| match mark.shape {
+        Shape::Marker(_, symbol, radius) => Some((mark, symbol, radius)),
+        _ => None,
+    });
+    parts.collect()
+}
+
+#[test]
+fn arrows_lead_from_the_hollow_base_to_its_partners() {
+    let scene = roofline_of(
+        r#"('after', 'k', 'hbm', '{"n":2,"m":1,"cold_ms":3}', 0, 1, 10, 16.1),
+           ('after', 'k', 'hbm', '{"n":9}', 1, 1, 30, 5),
+           ('before', 'k', 'hbm', '{"m":1,"n":2,"cold_ms":4}', 2, 1, 10, 10)"#,
+    );
+    let arrows = scene.marks.iter().filter(|mark| matches!(mark.shape, Shape::Arrow(..)));
+    let tips: Vec<_> = arrows.map(|mark| &mark.tip).collect();
+    assert_eq!(tips, [&["k", r#"{"n":2,"m":1,"cold_ms":3}"#, "1.61x"]]);
+    for (mark, symbol, _) in markers(&scene) {
+        assert_eq!(matches!(symbol, Symbol::Hollow(_)), mark.tip[1].starts_with("before"));
+    }
+    assert_eq!(scene.title, "Roofline of k");
+}
+
+#[test]
+fn markers_in_one_place_are_nested_or_counted() {
+    let scene = roofline_of(
+        "('a', 'k', 'hbm', NULL, 0, 5, 10, 10), ('a', 'k', 'l2', NULL, 0, 5, 10, 10),
+         ('a', 'k', 'hbm', NULL, 1, 5, 10, 10)",
+    );
+    let [(_, _, back), (front, _, radius)] = markers(&scene)[..] else { panic!("{scene:?}") };
+    assert!(back > radius + 2.0 && front.tip.contains(&"Also 1 point:".into()), "{scene:?}");
+    assert!(scene.to_svg().contains(">2</text>"));
+}
+
+#[test]
+fn a_level_keeps_its_colour_and_shares_it_with_its_slope() {
+    let colour_at_hbm = |scene: &Scene| {
+        markers(scene).iter().find(|it| it.0.tip[1].ends_with("hbm")).unwrap().0.colour
+    };
+    let both =
+        roofline_of("('a', 'k', 'l2', NULL, 0, 5, 1, 1), ('a', 'k', 'hbm', NULL, 0, 5, 9, 1)");
+    let slope = both.marks.iter().find(|mark| mark.tip == ["HBM 1555 GB/s"]).unwrap();
+    assert_eq!(colour_at_hbm(&both), slope.colour);
+    assert_eq!(colour_at_hbm(&roofline_of("('a', 'k', 'hbm', NULL, 0, 5, 9, 1)")), slope.colour);
+    assert!(both.to_svg().find(">hbm</text>").unwrap() < both.to_svg().find(">l2</text>").unwrap());
+}
+
+#[test]
+fn markers_grow_with_time_and_tiny_points_do_not_stretch_the_axes() {
+    let with_tiny = |dur| {
+        roofline_of(&format!(
+            "('a', 'long', 'hbm', NULL, 0, 900, 100, 100), ('a', 'short', 'hbm', NULL, 1, 99, 1, 1),
+             ('a', 'tiny', 'hbm', NULL, 2, {dur}, 0.1, 1e-9)"
+        ))
+    };
+    let scene = with_tiny(1);
+    let [(long, _, large), (_, _, small)] = markers(&scene)[..] else { panic!("{scene:?}") };
+    assert!(long.tip[0] == "long" && large > 1.5 * small);
+    assert!(scene.to_svg().contains("1 point with 0.1% of the time left out"));
+    assert_eq!(markers(&with_tiny(500)).len(), 3);
+}
+
+#[test]
+fn a_class_without_a_peak_is_named_and_gets_no_other_roof() {
+    let values = "(0, 'vector', 'int32', 'k', 10, 10, 8), (0, 'vector', 'int32', 'k', NULL, 10, 0)";
+    let columns = "trace_id, pipe, dtype, name, intensity, tflops_per_s, bytes";
+    let svg = svg(PlotKind::Roofline, &format!("FROM (VALUES {values}) t({columns})"));
+    assert!(svg.contains("No peak is known for vector int32"));
+    assert!(!svg.contains("TFLOP") && !svg.contains("left out"), "{svg}");
+    assert!(svg.contains(">20</text>") && svg.contains(">5</text>"));
 }
 
 #[test]

@@ -1,23 +1,21 @@
--- The measured points at `hbm`, with the cells by which they compare. A counter point has an exact time.
-CREATE VIEW _comparable_points AS
-SELECT r.trace_id, label, r.id, source, r.name, r.variant, r.params, coalesce(pairing_key, '') AS pairing_key, r.dur,
-  r.dur / (1e3 * count) AS us, sol_pct,
-  CASE WHEN source = 'counters' THEN r.dur / (1.0 * count) ELSE time_cell END AS time_cell,
-  CASE WHEN source = 'counters' THEN 0.0 ELSE time_error END AS time_error,
-  tflops_cell, tflops_error, bandwidth_cell, bandwidth_error
-FROM roofline r LEFT JOIN _benchmarks b ON b.trace_id = r.trace_id AND b.id = r.id
-WHERE level = 'hbm' AND source <> 'model';
-
 -- For each side other than the base: a row per pair of points, and per point without a partner.
-CREATE VIEW _run_pairs AS
+CREATE VIEW _side_pairs AS
 WITH sides AS (
   SELECT trace_id, label, measured_points, labelled AND label = 'before' AS is_before,
     CASE WHEN labelled THEN min(trace_id) OVER (PARTITION BY labelled, label) ELSE trace_id END AS side
   FROM _features
+), measured AS (
+  -- A counter point has an exact time.
+  SELECT r.trace_id, r.id, source, r.name, r.variant, r.params, pairing_key, r.dur / (1e3 * count) AS us, sol_pct,
+    CASE WHEN source = 'counters' THEN r.dur / (1.0 * count) ELSE time_cell END AS time_cell,
+    CASE WHEN source = 'counters' THEN 0.0 ELSE time_error END AS time_error,
+    tflops_cell, tflops_error, bandwidth_cell, bandwidth_error
+  FROM roofline r LEFT JOIN _benchmarks b ON b.trace_id = r.trace_id AND b.id = r.id
+  WHERE level = 'hbm' AND source <> 'model'
 ), points AS (
   SELECT p.*, side, side = first_value(side) OVER (ORDER BY is_before DESC, side) AS is_base,
     row_number() OVER (PARTITION BY side, source, name, variant, pairing_key ORDER BY id) AS nth
-  FROM sides s JOIN _comparable_points p ON p.trace_id = s.trace_id
+  FROM sides s JOIN measured p ON p.trace_id = s.trace_id
 ), takers AS (
   -- Each side takes its own points, and those of the base, which go by the number -1.
   SELECT DISTINCT side, label, CASE WHEN is_own THEN side ELSE -1 END AS taken
@@ -36,17 +34,18 @@ WITH sides AS (
   FROM takers t JOIN points p ON CASE WHEN is_base THEN -1 ELSE p.side END = t.taken
   GROUP BY t.side, t.label, source, name, variant, pairing_key, nth
 )
-SELECT * FROM pairs QUALIFY bool_or(has_new) OVER (PARTITION BY trace_id);
+-- The base has nothing of its own to compare.
+SELECT * EXCLUDE (is_compared)
+FROM (SELECT *, bool_or(has_new) OVER (PARTITION BY trace_id) AS is_compared FROM pairs) AS marked
+WHERE is_compared;
 
 -- The pairs of variants within each report, in both directions.
 CREATE VIEW _variant_pairs AS
 WITH points AS (
   SELECT *, row_number() OVER (PARTITION BY trace_id, name, variant, pairing_key ORDER BY id) AS nth
-  FROM _comparable_points
-  WHERE source = 'benchmark'
+  FROM _benchmarks
 )
-SELECT n.trace_id, n.label, n.name, n.variant, n.params, b.variant AS baseline, b.dur AS base_dur, n.dur AS new_dur,
-  b.sol_pct AS base_sol_pct, n.sol_pct AS new_sol_pct, b.time_cell / n.time_cell AS time_ratio,
+SELECT n.trace_id, n.id AS new_id, b.id AS base_id, b.time_cell / n.time_cell AS time_ratio,
   n.tflops_cell / b.tflops_cell AS tflops_ratio, n.bandwidth_cell / b.bandwidth_cell AS bandwidth_ratio,
   n.time_error + b.time_error AS time_error, n.tflops_error + b.tflops_error AS tflops_error,
   n.bandwidth_error + b.bandwidth_error AS bandwidth_error
@@ -58,7 +57,7 @@ WHERE b.variant IS DISTINCT FROM n.variant;
 -- Both sorts of pairs, each with its most exact ratio. Rounding keeps a value on a threshold from falling either way.
 CREATE VIEW _judged_pairs AS
 WITH pairs AS (
-  SELECT *, true AS is_of_runs FROM _run_pairs
+  SELECT *, true AS is_of_runs FROM _side_pairs
   UNION ALL BY NAME
   SELECT *, false AS is_of_runs FROM _variant_pairs
 ), errors AS (
@@ -142,8 +141,10 @@ WHERE is_of_runs;
 -- baseline_sol_pct  `roofline.sol_pct` of `baseline`.
 -- Needs: benchmarks
 CREATE VIEW variant_speedups AS
-SELECT trace_id, label, name, params, variant, baseline, new_dur AS dur, base_dur AS baseline_dur, speedup, delta_pct,
-  error_pct, CAST(basis AS VARCHAR) AS basis, CAST(verdict AS VARCHAR) AS verdict, new_sol_pct AS sol_pct,
-  base_sol_pct AS baseline_sol_pct
-FROM _judged_pairs
-WHERE NOT is_of_runs;
+SELECT n.trace_id, n.label, n.name, n.params, n.variant, b.variant AS baseline, n.dur, b.dur AS baseline_dur, speedup,
+  delta_pct, error_pct, CAST(basis AS VARCHAR) AS basis, CAST(verdict AS VARCHAR) AS verdict, n.sol_pct,
+  b.sol_pct AS baseline_sol_pct
+FROM _judged_pairs p
+JOIN roofline n ON n.trace_id = p.trace_id AND n.id = new_id
+JOIN roofline b ON b.trace_id = p.trace_id AND b.id = base_id
+WHERE NOT is_of_runs AND n.source = 'benchmark' AND b.source = 'benchmark';

@@ -16,10 +16,10 @@ const MOST_MARKERS: usize = 1500;
 /// The radii for no time, and for the longest.
 const RADII: (f64, f64) = (3.5, 10.0);
 /// How far a covered marker may grow, and how far if it is the only one of its style.
-const MOST_NESTED: (f64, f64) = (12.0, 22.0);
+const MOST_NESTED: (f64, f64) = (13.0, 20.0);
 const MOST_LISTED: usize = 32;
 /// Names are written beside the markers of a plot that has no more than this many.
-const MOST_NAMED: usize = 24;
+const MOST_NAMED: usize = 30;
 
 struct Marker {
     at: Point,
@@ -38,7 +38,7 @@ impl Marker {
     fn shows_beside(&self, others: &[&Self]) -> bool {
         let is_free = |step: &u8| {
             let (sin, cos) = (f64::from(*step) * TAU / 12.0).sin_cos();
-            let at = (self.at.0 + 0.7 * self.radius * cos, self.at.1 + 0.7 * self.radius * sin);
+            let at = (self.at.0 + 0.62 * self.radius * cos, self.at.1 + 0.62 * self.radius * sin);
             others.iter().all(|other| other.distance(at) > other.radius)
         };
         (0..12).filter(is_free).count() >= 6
@@ -157,7 +157,7 @@ impl<'a> Markers<'a> {
         if self.markers.len() < self.points.len() {
             let merged = counted(self.points.len() - self.markers.len(), "point");
             scene.note(&format!(
-                "{merged} merged into markers nearby; a number counts those of one."
+                "{merged} merged into markers nearby; a number says how many a marker stands for."
             ));
         }
     }

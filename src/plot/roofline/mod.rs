@@ -31,9 +31,9 @@ pub(crate) const DEFAULT_QUERY: &str = "
     ORDER BY place, id, level";
 
 const COLUMNS: [&str; 3] = ["name", "intensity", "tflops_per_s"];
-/// The points that together take less than this share of the time may be left off the axes,
-const TINY_SHARE: f64 = 0.01;
-/// if they lie this many decades beyond all the others.
+/// The outermost points, as far as they take less than this share of the time together, are left off
+/// the axes if they lie over `TINY_REACH` decades beyond all others.
+const TINY_SHARE: f64 = 0.05;
 const TINY_REACH: f64 = 1.0;
 /// Axes of fewer decades have room for every point.
 const ROOMY_DECADES: f64 = 6.0;
@@ -54,13 +54,16 @@ pub(super) fn lay_out(
         return Err(table.lacks("roofline", &needs));
     }
     let Points { all: mut points, undrawable } = Points::of(table)?;
-    let roofs =
-        Roofs::over(&points.iter().map(|it| it.subject.clone()).collect(), &around.ceilings);
+    let roofs_over = |points: &[RooflinePoint]| {
+        Roofs::over(&points.iter().map(|point| point.subject.clone()).collect(), &around.ceilings)
+    };
     let title = title(&points, around);
     // Arrows are found among all points, since the place of a repeated point decides its partner.
     pairs::link(&mut points);
-    let (corners, off_axes) = (roofs.corners(), leave_out_tiny(&mut points, &roofs.corners()));
-    if let Some(frame) = frame(scene, &points, &corners) {
+    let corners = roofs_over(&points).corners();
+    let off_axes = leave_out_tiny(&mut points, &corners);
+    let roofs = roofs_over(&points);
+    if let Some(frame) = frame(scene, &points, &roofs.corners()) {
         let mut placer = Placer::new(frame.area);
         roofs.draw(scene, &frame, &mut placer);
         let styles = Styles::new(&points, roofs.are_mixed, scene.medium);
@@ -96,28 +99,29 @@ fn title(points: &[RooflinePoint], around: &Surroundings) -> String {
     format!("Roofline{}{on}{}", name.unwrap_or_default(), devices.join(", "))
 }
 
-/// The extents along x and y.
-fn bounds(places: impl Iterator<Item = Point> + Clone) -> Option<[(f64, f64); 2]> {
-    Some([extent(places.clone().map(|at| at.0))?, extent(places.map(|at| at.1))?])
-}
-
 /// Returns a note on the points that went.
 fn leave_out_tiny(points: &mut Vec<RooflinePoint>, corners: &[Point]) -> Option<String> {
-    let all = bounds(points.iter().map(|point| point.logs).chain(corners.iter().copied()))?;
-    let mut durs: Vec<f64> = points.iter().filter_map(|point| point.dur).collect();
-    durs.sort_by(f64::total_cmp);
-    let (total, mut sum) = (durs.iter().sum::<f64>(), 0.0);
-    let least_kept = durs.into_iter().find(|dur| {
-        sum += dur;
-        sum >= TINY_SHARE * total
-    })?;
-    let kept = points.iter().filter(|point| point.dur.is_none_or(|dur| dur >= least_kept));
-    let core = bounds(kept.map(|point| point.logs).chain(corners.iter().copied()))?;
-    let is_far = |axis: usize, value: f64| {
-        all[axis].1 - all[axis].0 > ROOMY_DECADES
-            && !(core[axis].0 - TINY_REACH..=core[axis].1 + TINY_REACH).contains(&value)
+    let total: f64 = points.iter().filter_map(|point| point.dur).sum();
+    let range_along = |axis: fn(Point) -> f64| {
+        // A point of unknown time is never taken for tiny.
+        let weighed = points.iter().map(|point| (axis(point.logs), point.dur.unwrap_or(total)));
+        let mut sorted: Vec<_> =
+            weighed.chain(corners.iter().map(|&at| (axis(at), total))).collect();
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let core_from = |inwards: &mut dyn Iterator<Item = &(f64, f64)>| {
+            let mut sums = inwards.scan(0.0, |sum, &(value, dur)| {
+                *sum += dur;
+                Some((value, *sum))
+            });
+            sums.find(|&(_, sum)| sum >= TINY_SHARE * total).map(|it| it.0)
+        };
+        let (low, high) = (core_from(&mut sorted.iter())?, core_from(&mut sorted.iter().rev())?);
+        let is_roomy = sorted.last()?.0 - sorted[0].0 <= ROOMY_DECADES;
+        let reach = if is_roomy { f64::INFINITY } else { TINY_REACH };
+        Some(low - reach..=high + reach)
     };
-    let gone = points.extract_if(.., |point| is_far(0, point.logs.0) || is_far(1, point.logs.1));
+    let (xs, ys) = (range_along(|at| at.0)?, range_along(|at| at.1)?);
+    let gone = points.extract_if(.., |it| !xs.contains(&it.logs.0) || !ys.contains(&it.logs.1));
     let (count, dur) = gone.fold((0, 0.0), |sum, it| (sum.0 + 1, sum.1 + it.dur.unwrap_or(0.0)));
     (count > 0).then(|| {
         let (points, share) = (counted(count, "point"), brief(100.0 * dur / total));
@@ -127,7 +131,8 @@ fn leave_out_tiny(points: &mut Vec<RooflinePoint>, corners: &[Point]) -> Option<
 
 /// Draws axes that reach every point and corner; `None` if there are none.
 fn frame(scene: &mut Scene, points: &[RooflinePoint], corners: &[Point]) -> Option<Frame> {
-    let [xs, ys] = bounds(points.iter().map(|point| point.logs).chain(corners.iter().copied()))?;
+    let places = || points.iter().map(|point| &point.logs).chain(corners);
+    let (xs, ys) = (extent(places().map(|at| at.0))?, extent(places().map(|at| at.1))?);
     let (work, rate_unit) = match points.iter().filter(|it| it.subject.is_integer()).count() {
         0 => ("FLOP", "TFLOP/s"),
         count if count == points.len() => ("OP", "TOP/s"),

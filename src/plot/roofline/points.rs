@@ -21,6 +21,8 @@ pub(super) struct RooflinePoint {
     pub logs: Point,
     pub dur: Option<f64>,
     pub bound: Option<String>,
+    /// Whether its source knows no level but `hbm`.
+    pub has_one_level: bool,
     /// Whether there are several labels, and this point has that of the base.
     pub is_base: bool,
     /// The `row` of the base's point that it pairs with.
@@ -66,6 +68,7 @@ impl Points {
                 logs: (intensity.log10(), rate.log10()),
                 dur: number(&durs).filter(|&dur| dur > 0.0),
                 bound: text("bound"),
+                has_one_level: text("source").is_some_and(|source| source != "counters"),
                 is_base: false,
                 partner: None,
             });

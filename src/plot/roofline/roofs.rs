@@ -18,7 +18,7 @@ pub(crate) const QUERY: &str = "
     SELECT c.trace_id, t.label, c.level, c.pipe, c.dtype, coalesce(c.gb_per_s, c.tflops_per_s) AS peak,
       strpos(listed, ',' || c.pipe || ':' || c.dtype || ',') > 0 OR strpos(listed, ',' || c.dtype || ',') > 0
         AND c.pipe = min(c.pipe) OVER (PARTITION BY c.trace_id, c.dtype) AS is_listed
-    FROM _roof CROSS JOIN ceilings c LEFT JOIN builtin.traces t ON c.trace_id = t.trace_id
+    FROM builtin._roof CROSS JOIN ceilings c LEFT JOIN builtin.traces t ON c.trace_id = t.trace_id
     ORDER BY c.trace_id, peak DESC, c.level, c.pipe, c.dtype";
 
 const MOST_DEVICES: usize = 4;

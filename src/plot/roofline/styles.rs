@@ -3,6 +3,8 @@
 //! Colour shows the label and variant, or the level where levels vary or nothing else does. The
 //! outline shows the name, and with a single name it repeats what the colour shows.
 
+use std::cmp::Reverse;
+
 use foldhash::HashSet;
 
 use super::names::shortened_alike;
@@ -44,6 +46,15 @@ fn ranked<R: Ord>(keys: Vec<String>, rank: impl Fn(usize) -> R) -> NamedGroups {
     groups
 }
 
+/// The names, so that those with most time get the outlines.
+fn longest_first(points: &[RooflinePoint]) -> NamedGroups {
+    let names: Vec<_> = points.iter().map(|point| point.name.clone()).collect();
+    let groups = NamedGroups::new(names.iter().cloned());
+    let mut durs = vec![0.0; groups.names.len()];
+    points.iter().zip(&groups.of_row).for_each(|(it, &name)| durs[name] += it.dur.unwrap_or(0.0));
+    ranked(names, |index| Reverse(durs[groups.of_row[index]] as u64))
+}
+
 fn joined<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
 }
@@ -61,15 +72,19 @@ impl Styles {
         });
         let (variants, levels) =
             (varying(&|it| it.variant.clone()), varying(&|it| it.subject.level.clone()));
-        let runs = labels.iter().zip(&variants).map(|(a, b)| joined([&**a, b], ", "));
-        let runs = ranked(runs.collect(), |index| points[index].order);
-        let by_level = runs.names.len() == 1 || levels.iter().any(|level| !level.is_empty());
-        let level_of = |index: usize| points[index].subject.level.as_deref().unwrap_or_default();
-
         let is_base: Vec<_> = points.iter().map(|point| point.is_base).collect();
-        let side = |wanted| is_base.iter().position(|&it| it == wanted).map(|it| runs.name_of(it));
-        let sides = side(true).zip(side(false)).map(|(base, new)| [base, new].map(String::from));
-        let sides = sides.filter(|_| by_level && runs.names.len() == 2);
+        let is_set = |texts: &[String]| texts.iter().any(|text| !text.is_empty());
+        // Two labels differ in being hollow or filled, which frees colour for what else varies.
+        let side =
+            |wanted| is_base.iter().position(|&it| it == wanted).map(|it| labels[it].clone());
+        let sides = side(true).zip(side(false)).map(<[_; 2]>::from).filter(|sides| {
+            (is_set(&variants) || is_set(&levels)) && labels.iter().all(|it| sides.contains(it))
+        });
+        let label_of = |index: usize| if sides.is_some() { "" } else { &labels[index] };
+        let runs = (0..points.len()).map(|it| joined([label_of(it), &variants[it]], ", "));
+        let runs = ranked(runs.collect(), |index| points[index].order);
+        let by_level = runs.names.len() <= 1 || is_set(&levels);
+        let level_of = |index: usize| points[index].subject.level.as_deref().unwrap_or_default();
         let mut series = match by_level {
             true => ranked(levels, |it| LEVELS.iter().position(|known| known.0 == level_of(it))),
             false => runs.clone(),
@@ -80,20 +95,22 @@ impl Styles {
             colours[number] = own.unwrap_or(Colour::nth(number));
         }
 
-        let kernels = NamedGroups::new(points.iter().map(|point| point.name.clone()));
+        let kernels = longest_first(points);
         let mut short = kernels.names.clone();
         let listed = short.len().min(Symbol::COUNT);
         let fits = |name: &str| medium.measure(name) <= NAME_WIDTH;
         short.splice(..listed, shortened_alike(&kernels.names[..listed], fits));
         // What colour cannot show goes into the names, if there are outlines enough.
         let unshown = |index: usize| {
-            let run = (by_level && sides.is_none()).then(|| runs.name_of(index));
+            let run = by_level.then(|| runs.name_of(index));
             let colour = (!medium.has_colour()).then(|| series.name_of(index));
             joined(run.into_iter().chain(colour), ", ")
         };
         let with = |texts: &[String]| {
             let caption = |it| joined([&*unshown(it), &texts[kernels.of_row[it]]], ": ");
-            NamedGroups::new((0..points.len()).map(caption))
+            ranked((0..points.len()).map(caption).collect(), |it| {
+                (kernels.of_row[it], series.of_row[it])
+            })
         };
         let (names, short_names) = match with(&kernels.names) {
             both if both.names.len() <= Symbol::COUNT || kernels.names.len() == 1 => {
@@ -107,8 +124,10 @@ impl Styles {
         if !medium.has_colour() {
             series = NamedGroups::new(points.iter().map(|_| String::new()));
         }
-        // Without levels, names may have colours too.
-        if series.names.len() == 1 && level_colour(level_of(0)).is_none() {
+        // Where there is no level to tell from another, names may have colours too.
+        if series.names.len() == 1
+            && (level_colour(level_of(0)).is_none() || points.iter().all(|it| it.has_one_level))
+        {
             colours.clear();
         }
         Self { series, colours, names, short_names, is_base, sides }
@@ -138,7 +157,8 @@ impl Styles {
             (self.names.names.len() == 1, self.series.names.len() == 1);
         let marker = |style: Style| (Sample::Marker(style.symbol), style.colour);
         let is_hollow = |groups: &NamedGroups, number| {
-            visible.iter().all(|&it| groups.of_row[it] != number || self.is_base[it])
+            self.sides.is_none()
+                && visible.iter().all(|&it| groups.of_row[it] != number || self.is_base[it])
         };
         let mut rows = Vec::new();
         if !has_one_series {
