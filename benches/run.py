@@ -44,6 +44,10 @@ WORKLOAD_VIEWS = (
     "annotations annotation_summary python_summary inference_steps step_times graph_kernels runs "
     "step_diffs stragglers peak_allocations cost_coverage step_costs"
 )
+ADVICE_VIEWS = (
+    "template_blame include_blame pch_candidates precompiled_files parse_costs "
+    "constant_evaluations instantiation_summary headers compile_units step_traces link_phases"
+)
 REPORTS = {
     "gpu": "summary gpu gemms collectives iterations roofline diff diagnose",
     "build": "summary build",
@@ -136,6 +140,16 @@ class Benchmarks:
         commands |= {view: self.view(path, view) for view in WORKLOAD_VIEWS.split()}
         report("the views of workloads from a cold start", side_by_side(commands, self.runs))
 
+    def builds(self) -> None:
+        path = self.build(self.mb)
+        commands = {"the job's query": self.query(path, BUILD_SQL)}
+        commands |= {view: self.view(path, view) for view in ADVICE_VIEWS.split()}
+        commands["-r build"] = [self.binary, path, "-r", "build"]
+        report("the views of builds from a cold start", side_by_side(commands, self.runs))
+        large, limit = self.build(10 * self.mb), ("--memory-limit", "400MB")
+        commands = {view: self.view(large, view, *limit) for view in ADVICE_VIEWS.split()}
+        report("at ten times the size, with --memory-limit 400MB", side_by_side(commands, 1))
+
     def limit(self) -> None:
         for name, path in [("gpu", self.ranks(50)), ("build", self.build(10 * self.mb))]:
             print(f"\n{name}, {workloads.size(path) / 1e6:.0f} MB, with --memory-limit 400MB")
@@ -215,7 +229,7 @@ class Benchmarks:
 
 def main() -> None:
     names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "formats"]
-    names += ["cluster"]
+    names += ["builds", "cluster"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("benchmarks", nargs="+", choices=names)

@@ -66,7 +66,7 @@ fn lanes_are_named_by_label_and_rank_and_a_category_keeps_its_colour() {
 #[test]
 fn parts_are_stacked_and_a_change_has_its_noise() {
     let runs = shown(&[BEFORE, AFTER, "--plot", "bar", "-c", "FROM runs ORDER BY run_id"]);
-    let bar = runs.lines().next().unwrap();
+    let bar = runs.lines().nth(1).unwrap();
     assert!(bar.starts_with("before █") && bar.ends_with("░ 970"), "{runs}");
     let sql = "SELECT name, delta_us, noise_us FROM step_diffs WHERE scope = 'step'";
     let change = shown(&[BEFORE, AFTER, "--plot", "bar", "-c", sql]);

@@ -107,7 +107,7 @@ pub(super) fn lay_out(table: &PlotTable<'_>, scene: &mut Scene) -> Result<String
     let (top, mut rows) = (scene.height, Vec::new());
     for (row, (name, text)) in names.iter().zip(labels).enumerate() {
         let row_top = scene.take_lines(bars_per_row);
-        scene.height += scene.medium.pick(4.0, 0.0);
+        scene.height += scene.medium.pick(4.0 * bars_per_row.min(3) as f64, 0.0);
         let y = row_top + LINE / 2.0 * scene.medium.pick(bars_per_row as f64, 1.0);
         let label = Shape::Text { at: (left - CELL, y), text, anchor: Anchor::End };
         scene.add_with_tip(label, Colour::Ink, vec![name.to_string()]);

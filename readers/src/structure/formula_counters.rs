@@ -119,7 +119,8 @@ impl FormulaCounters {
 
 impl Extension for FormulaCounters {
     fn heap_bytes(&self) -> usize {
-        vec_bytes(&self.members) + self.means.capacity() * size_of::<((u32, usize), f64)>()
+        let places = vec_bytes(&self.places) + self.places.iter().map(vec_bytes).sum::<usize>();
+        places + vec_bytes(&self.members) + self.means.capacity() * size_of::<((u32, usize), f64)>()
     }
 }
 

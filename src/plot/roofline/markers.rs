@@ -44,7 +44,7 @@ impl Marker {
         (0..12).filter(is_free).count() >= 6
     }
 
-    /// The places at which a text of that width lies beside it.
+    /// The places at which a text of that width lies beside it, those level with it first.
     fn beside(&self, width: f64) -> Vec<Point> {
         let ((x, y), gap) = (self.at, self.radius + 7.0);
         let sides = [0.0, 8.0, -8.0].map(|down| [(x + gap, y + down), (x - gap - width, y + down)]);
@@ -141,9 +141,15 @@ impl<'a> Markers<'a> {
         for marker in self.markers.iter().rev() {
             let Some(name) = self.styles.short_name(marker.members[0]) else { continue };
             let width = scene.medium.measure(name);
-            if width < 30.0 * CELL
+            // In a crowd, a name would be taken for a neighbour's.
+            let is_clear = self.markers.iter().all(|other| {
+                other.distance(marker.at) > marker.radius + other.radius + 1.5 * LINE
+                    || self.styles.short_name(other.members[0]) == Some(name)
+            });
+            if is_clear
+                && width < 30.0 * CELL
                 && !named.contains(name)
-                && placer.place(scene, name, Colour::Grey, 0.0, &marker.beside(width))
+                && placer.place(scene, name, Colour::Grey, 0.0, &marker.beside(width)[..2])
             {
                 named.insert(name);
             }

@@ -6,9 +6,11 @@ use tracesql_readers::structure::{CompileUnit, InsideNamesake, Tally, add_dur};
 use tracesql_readers::{EventId, Family, Trace};
 use tracesql_udfs::normalize_path;
 
-use super::names::{arch, of_units};
+use super::names::{arch, of_units, unpacked};
 use crate::sources::TraceFile;
 use crate::tables::definition::{Define, Row, Table};
+
+const HEADERS: [&str; 4] = [".h", ".hh", ".hpp", ".hxx"];
 
 pub(super) fn tables() -> Vec<Table> {
     vec![compile_units(), precompiled_uses()]
@@ -24,9 +26,14 @@ pub(super) fn role(file: &TraceFile, trace: &Trace) -> &'static str {
         let mut writes = trace.derive::<CompileUnit>().writes.iter();
         writes.any(|&id| trace.event(id).detail().is_some_and(|path| path.ends_with(ending)))
     };
+    // Clang 14 has no event for the writing, but names the trace after the header.
+    let is_of_header = || {
+        let stem = unpacked(&file.name).trim_end_matches(".json");
+        source_of(trace).is_none() && HEADERS.iter().any(|ending| stem.ends_with(ending))
+    };
     if arch(file).is_some() {
         "device"
-    } else if writes(".pch") || writes(".gch") {
+    } else if writes(".pch") || writes(".gch") || is_of_header() {
         "pch"
     } else if writes(".pcm") || source_of(trace).is_some_and(|source| source.ends_with(".pcm")) {
         "module"

@@ -70,7 +70,7 @@ fn the_files_of_several_runs_are_one_table() {
 #[test]
 fn gfx950_without_reads_by_size_is_reported() {
     let counters = "Kernel_Name,TCC_EA0_RDREQ_sum,TCC_EA0_RDREQ_128B_sum,BeginNs,EndNs\n\
-                    f,9,,1,2\nf,9,9,3,4\n";
+                    f,9,,1,2\ng,9,9,3,4\n";
     let peaks = ("roofline.csv", "device,HBMBw,L2Bw\n3,6000,0\n");
     let sysinfo = ("sysinfo.csv", "gpu_arch,gpu_model\ngfx950,MI355\n");
     let trace = decode(&[("pmc_perf.csv", counters), sysinfo, peaks]).unwrap();
