@@ -120,8 +120,7 @@ impl Draft {
     pub fn require_events(&self) -> Result<()> {
         let warnings = self.problems.warnings();
         if self.records.is_empty() && self.counters.is_empty() && !warnings.is_empty() {
-            let message =
-                "the file is cut or damaged, and no whole event is left; copy or record it again";
+            let message = "no whole event is left; mend what the warnings name, or copy or record the file again";
             return Err(ReadError { warnings, ..ReadError::new(Code::NoEvents, message) });
         }
         Ok(())

@@ -84,6 +84,8 @@ impl<'a> Markers<'a> {
             Marker { at: frame.place(point.logs), radius, members: vec![index] }
         };
         let mut markers: Vec<_> = points.iter().enumerate().map(marker).collect();
+        // Where one must stand for several, it is the largest, and rather not one of the base.
+        markers.sort_by_key(|marker| points[marker.members[0]].is_base);
         markers.sort_by(|a, b| b.radius.total_cmp(&a.radius));
         let markers = match medium {
             Medium::Page => nested(thinned(markers, styles), points, styles),

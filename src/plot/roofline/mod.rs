@@ -27,7 +27,8 @@ use styles::Styles;
 
 /// Selects the points of a roofline that has no query.
 pub(crate) const DEFAULT_QUERY: &str = "
-    SELECT * EXCLUDE (is_drawn, place) FROM _ranked_points WHERE place <= 12
+    SELECT * EXCLUDE (is_drawn, place) FROM _ranked_points
+    WHERE place <= 12 AND (bytes IS NOT NULL OR level = 'hbm')
     ORDER BY place, id, level";
 
 const COLUMNS: [&str; 3] = ["name", "intensity", "tflops_per_s"];

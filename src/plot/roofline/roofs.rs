@@ -116,7 +116,7 @@ pub(super) struct Roofs {
     devices: Vec<DeviceRoofs>,
     /// Whether the points are not all under the same ceilings.
     pub are_mixed: bool,
-    /// The pipes and types that have points, but no peak among those of their device.
+    /// The classes of work and the levels that have points, but no peak among those of their device.
     roofless: BTreeSet<String>,
 }
 
@@ -160,15 +160,14 @@ impl Roofs {
             DeviceRoofs { slopes: roofs(true), flats: roofs(false), name }
         });
         let roofless = groups.iter().flat_map(|(peaks, _, points)| {
-            let has_roof =
-                |point: &Subject| peaks.iter().any(|it| !it.is_slope() && it.covers(point));
-            points.iter().filter(move |point| !has_roof(point)).filter_map(|point| {
-                let class = format!(
-                    "{} {}",
-                    point.pipe.as_deref().unwrap_or_default(),
-                    point.dtype.as_ref()?
-                );
-                Some(class.trim_start().to_owned())
+            let lacks = |point: &Subject, is_slope: bool| {
+                !peaks.iter().any(|peak| peak.is_slope() == is_slope && peak.covers(point))
+            };
+            points.iter().flat_map(move |point| {
+                let class = point.dtype.as_ref().filter(|_| lacks(point, false));
+                let pipe = point.pipe.as_deref().unwrap_or_default();
+                let class = class.map(|dtype| format!("{pipe} {dtype}").trim_start().to_owned());
+                class.into_iter().chain(point.level.clone().filter(|_| lacks(point, true)))
             })
         });
         Self { devices: devices.collect(), are_mixed, roofless: roofless.collect() }
@@ -280,7 +279,7 @@ impl Roofs {
         let remarks = [
             (!roofless.is_empty()).then(|| {
                 format!(
-                    "No peak is known for {}: no flat roof here bounds those points.",
+                    "No peak is known for {}: do not read those points against the lines of others.",
                     roofless.join(", ")
                 )
             }),
