@@ -31,6 +31,9 @@ const PACKETS_PER_CHECK: u64 = 256;
 /// How much of a file is taken as a sample of the rest.
 const SAMPLE_BYTES: u64 = 4 << 20;
 
+/// A phase, a category and a name.
+type LabelKey = (u8, Option<StrId>, Option<StrId>);
+
 pub(super) enum Outcome {
     Read {
         draft: Box<Draft>,
@@ -53,8 +56,8 @@ pub(super) struct Pass<'a> {
     /// The id and the place of the sequence of the packet before.
     last_sequence: Option<(u64, usize)>,
     sequence_bytes: usize,
-    /// By phase, category and name: the label, and its kind if the trace is rocprofv3's.
-    labels: HashMap<(u8, Option<StrId>, Option<StrId>), (LabelId, Option<Kind>)>,
+    /// Each label, and its kind if the trace is rocprofv3's.
+    labels: HashMap<LabelKey, (LabelId, Option<Kind>)>,
     joined_categories: HashMap<Vec<StrId>, StrId>,
     packet_count: u64,
     /// The size of the content, until room has been made for it.
