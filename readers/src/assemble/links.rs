@@ -27,10 +27,12 @@ pub(super) fn link_device_work(trace: &mut Trace, pool: &DecodePool) -> Option<P
             lane,
             |event| event.kind() == Kind::Op,
             |kind| kind == Kind::Runtime,
-            |call, op| calls.extend(key(call).map(|_| (call.id, op))),
+            |call, op| calls.extend(key(call).map(|key| (key, call.id, op))),
         );
         let work = trace.lane_events(lane).filter(|event| event.kind().is_device_work());
-        (calls, work.map(|work| work.id).collect::<Vec<_>>())
+        let work: Vec<_> =
+            work.filter_map(|work| Some((key(work)?, work.id, work.record().link?))).collect();
+        (calls, work)
     };
     let lanes: Vec<_> = match pool.threads_for(trace.kinds.len()) {
         Some(pool) => {
@@ -42,8 +44,7 @@ pub(super) fn link_device_work(trace: &mut Trace, pool: &DecodePool) -> Option<P
     let mut launches: HashMap<_, Call> = HashMap::with_capacity(call_count);
     // For the keys that several processes use, the first call of each.
     let mut shared: HashMap<_, HashMap<Option<i64>, Call>> = HashMap::new();
-    for &(call, op) in lanes.iter().flat_map(|(calls, _)| calls) {
-        let Some(key) = key(trace.event(call)) else { continue };
+    for &(key, call, op) in lanes.iter().flat_map(|(calls, _)| calls) {
         let first = *launches.entry(key).or_insert((call, op));
         let pid = |call| trace.event(call).pid();
         if first.0 != call && pid(first.0) != pid(call) {
@@ -53,10 +54,7 @@ pub(super) fn link_device_work(trace: &mut Trace, pool: &DecodePool) -> Option<P
         }
     }
     let mut problems = Problems::default();
-    for &work in lanes.iter().flat_map(|(_, work)| work) {
-        let Some((key, link)) = key(trace.event(work)).zip(trace.event(work).record().link) else {
-            continue;
-        };
+    for &(key, work, link) in lanes.iter().flat_map(|(_, work)| work) {
         let call = match shared.get(&key) {
             None => launches.get(&key),
             Some(by_pid) => by_pid.get(&trace.event(work).pid()).or_else(|| {

@@ -38,19 +38,6 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// Makes room for `factor` times what is here, where a file's start tells what the rest holds.
-    /// Growing by steps would copy all of it, and leave the old copies with the allocator.
-    pub fn expect_growth(&mut self, factor: f64) {
-        fn grow<T>(items: &mut Vec<T>, factor: f64) {
-            // Room that is never written to takes no memory, so a guess may be high.
-            let _ = items.try_reserve_exact((items.len() as f64 * factor) as usize);
-        }
-        grow(&mut self.records, factor);
-        grow(&mut self.links, factor);
-        grow(&mut self.bound_marks, factor);
-        grow(&mut self.counters, factor);
-    }
-
     /// Interns a label with one look-up for both `cat` and `name`, which must be UTF-8.
     #[inline(always)]
     pub fn label(&mut self, ph: u8, cat: Option<&[u8]>, name: Option<&[u8]>) -> LabelId {

@@ -28,9 +28,6 @@ const NO_TIME: &str =
 /// The memory is counted once in so many packets. Those that add much are counted at once.
 const PACKETS_PER_CHECK: u64 = 256;
 
-/// How much of a file is taken as a sample of the rest.
-const SAMPLE_BYTES: u64 = 4 << 20;
-
 /// A phase, a category and a name.
 type LabelKey = (u8, Option<StrId>, Option<StrId>);
 
@@ -60,8 +57,6 @@ pub(super) struct Pass<'a> {
     labels: HashMap<LabelKey, (LabelId, Option<Kind>)>,
     joined_categories: HashMap<Vec<StrId>, StrId>,
     packet_count: u64,
-    /// The size of the content, until room has been made for it.
-    expected_bytes: Option<u64>,
     has_discarded_chunks: bool,
     is_rocprofs: bool,
 }
@@ -83,7 +78,6 @@ impl<'a> Pass<'a> {
             labels: HashMap::default(),
             joined_categories: HashMap::default(),
             packet_count: 0,
-            expected_bytes: None,
             has_discarded_chunks: false,
             is_rocprofs: false,
             draft,
@@ -92,7 +86,6 @@ impl<'a> Pass<'a> {
     }
 
     pub fn read(mut self, input: &Input) -> Result<Outcome> {
-        self.expected_bytes = Some(input.expected_memory()?);
         packets::read(input, self.limits.0, &mut self)?;
         if self.lacks_args() {
             self.plan.keeps_args = true;
@@ -350,9 +343,6 @@ impl Visitor for Pass<'_> {
         let bytes = self.draft.args.heap_bytes() + self.draft.strings.strings.heap_bytes();
         if self.packet_count.is_multiple_of(PACKETS_PER_CHECK) || bytes != bytes_before {
             self.limits.1.checkpoint(self.bytes_held())?;
-            if let Some(bytes) = self.expected_bytes.take_if(|_| offset > SAMPLE_BYTES) {
-                self.draft.expect_growth(1.25 * bytes as f64 / offset as f64);
-            }
         }
         self.packet_count += 1;
         let is_in_vain = self.lanes.has_failed || self.lacks_args();
