@@ -68,3 +68,21 @@ fn a_coloured_benchmark_log_reads_as_the_plain_one() {
     let sql = "SELECT name, variant, dur FROM benchmarks";
     assert_eq!(sandbox.csv(&["bench.log", "--strict"], sql), "name,variant,dur\nAdd,base,500000\n");
 }
+
+#[test]
+fn a_step_with_two_outputs_is_rebuilt_once() {
+    let words =
+        |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+    let mut deps = [&b"# ninjadeps\n"[..], &words(&[4])].concat();
+    for (id, path) in (0u32..).zip(["in.h", "m1.o", "m2.o", "s1.o", "s2.o"]) {
+        deps.extend([words(&[8]), path.into(), words(&[!id])].concat());
+        deps.extend(if id > 0 { words(&[(1 << 31) | 16, id, 0, 0, 0]) } else { Vec::new() });
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("b/.ninja_deps", deps);
+    let log = "# ninja log v5\n0\t1\t0\ts1.o\ta\n0\t2\t0\ts2.o\tb\n0\t40\t0\tm1.o\tc\n0\t40\t0\tm2.o\tc\n";
+    sandbox.write("b/.ninja_log", log);
+    let sql = "SELECT output_count, rebuild_ms, max_ms FROM rebuild_costs";
+    let costs = sandbox.run(&["b", "--format", "csv", "-c", sql]).success();
+    assert_eq!(costs, "output_count,rebuild_ms,max_ms\n4,43.0,40.0\n");
+}

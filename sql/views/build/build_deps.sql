@@ -23,17 +23,20 @@ CREATE VIEW rebuild_costs AS
 WITH logs AS (
   SELECT folder, min(trace_id) AS log_id FROM _files WHERE format = 'ninja-log' GROUP BY folder
 ), steps AS (
-  SELECT f.trace_id, output, step, total_ms
+  SELECT f.trace_id, output, total_ms,
+    CASE WHEN count(*) OVER (PARTITION BY f.trace_id, step) > 1 THEN step END AS shared_step
   FROM logs l
   JOIN _files f ON f.folder = l.folder AND f.format = 'ninja-deps'
   JOIN _ninja_outputs o ON o.trace_id = l.log_id
 ), by_step AS (
-  SELECT d.trace_id, build, input, count(*) AS output_count, max(total_ms) AS step_ms
+  -- A step with several outputs counts once. All others share a group, or there would be one for each dependency.
+  SELECT d.trace_id, build, input, count(*) AS output_count, max(total_ms) AS max_ms,
+    CASE WHEN shared_step IS NULL THEN sum(total_ms) ELSE max(total_ms) END AS step_ms
   FROM steps s
   RIGHT JOIN _ninja_deps d ON d.trace_id = s.trace_id AND d.output = s.output
-  GROUP BY d.trace_id, build, input, step
+  GROUP BY d.trace_id, build, input, shared_step
 )
 SELECT trace_id, build, input AS file, sum(output_count) AS output_count, sum(step_ms) AS rebuild_ms,
-  max(step_ms) AS max_ms
+  max(max_ms) AS max_ms
 FROM by_step
 GROUP BY trace_id, build, input;
