@@ -85,8 +85,8 @@ fn two_workers_give_the_results_and_warnings_of_one_machine() {
         SELECT kind, median(dur), percentile_disc(0.1) WITHIN GROUP (ORDER BY dur DESC), quantile_cont(dur, [0.5, 0.9]), mode(name),
           mad(DISTINCT dur), arg_max(name, id * 1000 + trace_id), round(corr(id, dur), 6), max(-dur / 1e3), count_if(name[-2:] = 'mm'),
           sum((args->'$.stream')::BIGINT << 1) FROM events GROUP BY 1 ORDER BY 1;
-        FROM problems ORDER BY path, code; FROM kernel_summary ORDER BY trace_id, kind, name;
-        FROM gpu_timeline ORDER BY trace_id; FROM collective_skew ORDER BY process_group, seq;
+        FROM problems ORDER BY path, code; FROM kernel_summary ORDER BY ALL;
+        FROM gpu_timeline ORDER BY ALL; FROM collective_skew ORDER BY ALL;
         FROM template_groups ORDER BY pattern; FROM headers ORDER BY header; FROM roofline ORDER BY id, level;
         FROM kernel_metrics ORDER BY id; FROM memory_frames ORDER BY block_id, depth";
     let traces = [

@@ -49,11 +49,15 @@ async fn each_workaround_is_still_needed() {
         let sql = format!("{TABLES} {query}");
         let ours = session.sql(&sql).await.unwrap();
         assert_eq!(only_value(&ours).as_deref(), Some(right), "{query}");
-        let theirs = async { plain.sql(&sql).await?.collect().await }.await.unwrap_or_default();
-        assert_ne!(
-            only_value(&theirs).as_deref(),
-            Some(right),
-            "{workaround} is not needed for {query}"
-        );
+        // Some faults show only in one order of DataFusion's partitions.
+        let mut is_needed = false;
+        for _ in 0..30 {
+            let theirs = async { plain.sql(&sql).await?.collect().await }.await.unwrap_or_default();
+            is_needed = only_value(&theirs).as_deref() != Some(right);
+            if is_needed {
+                break;
+            }
+        }
+        assert!(is_needed, "{workaround} is not needed for {query}");
     }
 }
