@@ -18,12 +18,8 @@ LIMIT $top;
 
 -- Launches as Nsight Compute measured them, the longest kernels first
 -- Needs: kernel_metrics
-SELECT label, count(*) AS count, round(sum(dur) / 1e3, 1) AS total_us, round(avg(compute_pct), 1) AS compute_pct,
-  round(avg(memory_pct), 1) AS memory_pct, round(avg(occupancy_pct), 1) AS occupancy_pct,
-  round(avg(max_occupancy_pct), 1) AS max_occupancy_pct, max(registers) AS registers, kernel_label(m.name) AS kernel
-FROM kernel_metrics m JOIN traces t ON t.trace_id = m.trace_id
-GROUP BY m.trace_id, label, m.name
-ORDER BY sum(dur) DESC, min(id)
+SELECT * EXCLUDE (dur, first_id) FROM _profiled_kernels
+ORDER BY dur DESC, first_id
 LIMIT $top;
 
 -- Device time by category, over all traces

@@ -28,7 +28,9 @@ use tracesql_readers::Dialect;
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roofs};
-use crate::sources::{Argument, Attached, Budget, Run, Store, TraceFile, discover, read_text};
+use crate::sources::{
+    Argument, Attached, Budget, Run, Store, TraceFile, discover, read_text, strict_refusal,
+};
 pub(crate) use catalog::BuiltIn;
 use catalog::Public;
 pub(crate) use config::register_functions;
@@ -124,8 +126,7 @@ impl Engine {
         for file in &files {
             match file.warning_at_attach() {
                 Some(warning) if self.store.strict => {
-                    return Err(Error::in_file(Path::new(&file.path), warning)
-                        .advise("without --strict this is only a warning"));
+                    return Err(strict_refusal(Path::new(&file.path), warning));
                 }
                 warning => self.notices.add(warning.map(|it| file.claim(Notice::of_problem(it)))),
             }

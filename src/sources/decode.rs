@@ -1,6 +1,7 @@
 //! Gets a run its traces. Runs that want the same file share one decode, which stops when the last
 //! of them stops waiting.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -26,6 +27,11 @@ pub(super) struct PendingDecode {
     future: WeakShared<Decode>,
     keeps_args: bool,
     bytes_read: Arc<AtomicU64>,
+}
+
+/// The error that `--strict` makes of a warning.
+pub(crate) fn strict_refusal(path: &Path, warning: &Problem) -> Error {
+    Error::in_file(path, warning).advise("without --strict this is only a warning")
 }
 
 impl Run {
@@ -174,8 +180,7 @@ impl Run {
         let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
         if let Some(first) = trace.problems.iter().find(is_warning).filter(|_| self.strict) {
             self.announce(file, trace.problems.iter().filter(|problem| *problem != first));
-            return Err(Error::in_file(file.input.path(), first)
-                .advise("without --strict this is only a warning"));
+            return Err(strict_refusal(file.input.path(), first));
         }
         file.state.lock().version.get_or_insert(stamp);
         // A decode without `args` cannot tell all that a trace holds.

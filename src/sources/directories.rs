@@ -8,6 +8,8 @@ use serde::Deserialize;
 use tracesql_readers::Input;
 use tracesql_udfs::{is_absolute_path, normalize_path};
 
+use super::unpacked;
+
 /// Where the working directory of a trace comes from.
 #[derive(Clone, Debug)]
 pub(super) enum WorkingDirectory {
@@ -120,8 +122,7 @@ impl Directories {
         if self.are_all_one {
             return self.entries.first()?.directory.clone();
         }
-        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-        let ending = reversed(&normalize_path(name)) + "/";
+        let ending = reversed(&normalize_path(unpacked(name))) + "/";
         fn trace(entry: &Entry) -> &str {
             entry.reversed_trace.as_deref().unwrap_or_default()
         }

@@ -137,3 +137,8 @@ impl RealPaths {
         }
     }
 }
+
+/// A name without the ending of gzip or zstd.
+pub(crate) fn unpacked(name: &str) -> &str {
+    name.trim_end_matches(".gz").trim_end_matches(".zst")
+}

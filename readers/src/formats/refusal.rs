@@ -1,5 +1,7 @@
 //! Says what a file of no known format appears to be, and what the user can do about it.
 
+use std::cell::LazyCell;
+
 use crate::input::{Head, Input};
 use crate::problem::{Code, ReadError};
 
@@ -9,9 +11,11 @@ pub(super) fn explain(input: &Input, head: &Head) -> ReadError {
         return Code::EmptyFile.into();
     }
     let extension = input.path().extension().and_then(|extension| extension.to_str());
-    let letters: Vec<_> =
-        text.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
     let is_csv = input.path().to_string_lossy().contains(".csv");
+    // Only made for a CSV file: every object file of a build tree passes through here.
+    let letters = LazyCell::new(|| -> Vec<_> {
+        text.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect()
+    });
     let has_columns = |names: &[&str]| {
         is_csv && names.iter().all(|name| memchr::memmem::find(&letters, name.as_bytes()).is_some())
     };

@@ -35,3 +35,12 @@ SELECT d.trace_id, d.id, name, dur, compute_pct, memory_pct, hbm_pct, occupancy_
   TRY_CAST(round(registers) AS BIGINT) AS registers, l1_hit_pct, l2_hit_pct
 FROM _nvidia_dispatches d
 LEFT JOIN headlines h ON h.trace_id = d.trace_id AND h.id = d.id;
+
+-- For reports: `kernel_metrics` by trace and kernel. `dur` and `first_id` are for ordering.
+CREATE VIEW _profiled_kernels AS
+SELECT label, count(*) AS count, round(sum(dur) / 1e3, 1) AS total_us, round(avg(compute_pct), 1) AS compute_pct,
+  round(avg(memory_pct), 1) AS memory_pct, round(avg(occupancy_pct), 1) AS occupancy_pct,
+  round(avg(max_occupancy_pct), 1) AS max_occupancy_pct, max(registers) AS registers, kernel_label(m.name) AS kernel,
+  sum(dur) AS dur, min(id) AS first_id
+FROM kernel_metrics m JOIN traces t ON t.trace_id = m.trace_id
+GROUP BY m.trace_id, label, m.name;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use tracesql_readers::structure::{Blame, Culprit, add_dur, template_blame};
-use tracesql_readers::{EventId, Family, Kind, Trace};
+use tracesql_readers::{EventId, Kind, Trace};
 
 use super::clang::instantiations_of;
-use super::names::{includes_of, of_units, unit, with_path_rules};
+use super::names::{includes_of, of_clang, unit, with_path_rules};
 use super::units::role;
 use crate::sources::TraceFile;
-use crate::tables::definition::{Define, Needs, Table};
+use crate::tables::definition::{Needs, Table};
 
 pub(super) fn tables() -> Vec<Table> {
     let is_evaluation = |name: &str, _| {
@@ -24,20 +24,6 @@ pub(super) fn tables() -> Vec<Table> {
         costs("_parse_costs", |_, kind| kind == Kind::Parse),
         costs("_constant_evaluations", is_evaluation),
     ]
-}
-
-/// A table with a row for each item that `items` finds in a Clang trace.
-fn of_clang<T: Send + Sync + 'static>(
-    name: &'static str,
-    doc: &'static str,
-    items: impl Fn(&TraceFile, &Trace) -> Vec<T> + Send + Sync + 'static,
-) -> Define<Vec<T>> {
-    of_units(Define::new(name, doc, move |file, trace| {
-        let is_clangs = trace.info.family == Family::Clang;
-        let items = if is_clangs { items(file, trace) } else { Vec::new() };
-        let count = items.len();
-        (items, count)
-    }))
 }
 
 fn blamed_templates() -> Table {

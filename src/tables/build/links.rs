@@ -3,8 +3,8 @@
 use tracesql_readers::{Family, Trace};
 
 use super::clang::AllEvents;
-use super::names::{of_builds, unpacked};
-use crate::sources::TraceFile;
+use super::names::of_builds;
+use crate::sources::{TraceFile, unpacked};
 use crate::tables::definition::{Define, Table};
 
 pub(super) const TRACE_ENDING: &str = ".time-trace";

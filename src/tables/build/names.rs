@@ -3,20 +3,16 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tracesql_readers::Trace;
 use tracesql_readers::structure::{Includes, PathRules};
+use tracesql_readers::{Family, Trace};
 use tracesql_udfs::{is_library_path, memoized_path};
 
-use crate::sources::TraceFile;
+use crate::sources::{TraceFile, unpacked};
 use crate::tables::definition::Define;
 
 /// Clang names the trace of a device pass `SOURCE-LANGUAGE-TRIPLE-ARCH.json`.
 const OFFLOAD_LANGUAGES: [&str; 3] = ["-hip", "-cuda", "-openmp"];
 const OFFLOAD_TRIPLES: [&str; 2] = ["-amdgcn-amd-amdhsa-", "-nvptx64-nvidia-cuda-"];
-
-pub(super) fn unpacked(name: &str) -> &str {
-    name.trim_end_matches(".gz").trim_end_matches(".zst")
-}
 
 /// Splits the path of a device trace into that of its source, less the extension, and the
 /// architecture.
@@ -61,6 +57,20 @@ pub(super) fn of_units<S: Send + Sync + 'static>(define: Define<S>) -> Define<S>
         .file_text("unit", "The trace's name without `.json` and CMake's folders.", unit)
         .file_text("target", "The CMake target.", target)
         .file_text("arch", "The architecture of a device trace.", arch)
+}
+
+/// A table with a row for each item that `items` finds in a Clang trace.
+pub(super) fn of_clang<T: Send + Sync + 'static>(
+    name: &'static str,
+    doc: &'static str,
+    items: impl Fn(&TraceFile, &Trace) -> Vec<T> + Send + Sync + 'static,
+) -> Define<Vec<T>> {
+    of_units(Define::new(name, doc, move |file, trace| {
+        let is_clangs = trace.info.family == Family::Clang;
+        let items = if is_clangs { items(file, trace) } else { Vec::new() };
+        let count = items.len();
+        (items, count)
+    }))
 }
 
 /// Normalises a path that a tool wrote, after joining a relative one to the tool's working

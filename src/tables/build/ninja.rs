@@ -10,8 +10,8 @@ use tracesql_readers::formats::ninja::{BuildDeps, BuildStep, BuildSteps, Schedul
 use tracesql_udfs::normalize_path;
 
 use super::links::TRACE_ENDING;
-use super::names::{arch, of_builds, resolver, split_device_trace, unpacked};
-use crate::sources::TraceFile;
+use super::names::{arch, of_builds, resolver, split_device_trace};
+use crate::sources::{TraceFile, unpacked};
 use crate::tables::definition::{Define, Needs, Row, Table};
 
 /// Clang writes `x.json` beside each `x` with one of these extensions.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use tracesql_readers::structure::{CompileUnit, InsideNamesake, Tally, add_dur};
-use tracesql_readers::{EventId, Family, Trace};
+use tracesql_readers::{EventId, Trace};
 use tracesql_udfs::normalize_path;
 
-use super::names::{arch, of_units, unpacked};
-use crate::sources::TraceFile;
+use super::names::{arch, of_clang};
+use crate::sources::{TraceFile, unpacked};
 use crate::tables::definition::{Define, Row, Table};
 
 const HEADERS: [&str; 4] = [".h", ".hh", ".hpp", ".hxx"];
@@ -43,7 +43,7 @@ pub(super) fn role(file: &TraceFile, trace: &Trace) -> &'static str {
 }
 
 fn compile_units() -> Table {
-    fn unit<'a>(row: &Row<'a, ()>) -> &'a CompileUnit {
+    fn unit<'a>(row: &Row<'a, Vec<()>>) -> &'a CompileUnit {
         row.trace.derive::<CompileUnit>()
     }
     type Part = fn(&CompileUnit) -> Tally;
@@ -56,8 +56,7 @@ fn compile_units() -> Table {
         ("ast_read_dur", |unit| unit.ast_reading),
         ("ast_write_dur", |unit| unit.ast_writing),
     ];
-    let rows = |_: &TraceFile, trace: &Trace| ((), usize::from(trace.info.family == Family::Clang));
-    let table = of_units(Define::new("_compile_units", "One row per Clang trace.", rows))
+    let table = of_clang("_compile_units", "One row per Clang trace.", |_, _| vec![()])
         .with(|table| table.rows_per_megabyte = 1)
         .file_text("directory", "The compiler's working directory.", |file| {
             Some(file.working_directory()?.to_string().into())
@@ -71,7 +70,7 @@ fn compile_units() -> Table {
             Some(unit(&row).instantiations.count)
         })
         .value("include_count", "As in `compile_units`.", |row| Some(unit(&row).includes.count));
-    let with_time = |table: Define<()>, (name, part): (_, Part)| {
+    let with_time = |table: Define<Vec<()>>, (name, part): (_, Part)| {
         table.value(name, "A time of `compile_units`, in ns.", move |row| part(unit(&row)).dur)
     };
     times.into_iter().fold(table, with_time).done()
@@ -92,9 +91,6 @@ fn shared_spelling(path: &str) -> String {
 }
 
 fn uses_in(trace: &Trace) -> Vec<(String, PrecompiledUse)> {
-    if trace.info.family != Family::Clang {
-        return Vec::new();
-    }
     let (unit, mut uses) = (trace.derive::<CompileUnit>(), BTreeMap::<_, PrecompiledUse>::new());
     let with_file =
         |&id: &EventId| Some((trace.event(id), shared_spelling(trace.event(id).detail()?)));
@@ -117,7 +113,7 @@ fn uses_in(trace: &Trace) -> Vec<(String, PrecompiledUse)> {
 
 fn precompiled_uses() -> Table {
     let doc = "One row per unit and precompiled file that it writes or reads.";
-    of_units(Define::list("_precompiled_uses", doc, uses_in))
+    of_clang("_precompiled_uses", doc, |_, trace| uses_in(trace))
         .with(|table| table.rows_per_megabyte = 1)
         .text("file", "As in `precompiled_files`.", |row| Some(&row.item().0))
         .value("build_dur", "The unit's whole time, if it writes the file.", |row| {
