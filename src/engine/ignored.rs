@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 
 use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::{
-    ColumnOption, Expr, Function, FunctionArguments, Query, Select, Statement, TableFactor, Visit,
-    Visitor,
+    ColumnOption, Expr, Function, FunctionArguments, Query, Select, Statement, TableFactor, Visitor,
 };
 
+use super::walk::visit;
 use crate::error::{Error, Result};
 
 const LEAVE_IT_OUT: &str = "leave it out";
@@ -17,7 +17,7 @@ const LEAVE_IT_OUT: &str = "leave it out";
 type Clause<'a> = (&'a str, bool, &'a str);
 
 pub(super) fn refuse_ignored(statement: &Statement, state: &SessionState) -> Result<()> {
-    statement.visit(&mut Finder { state }).break_value().map_or(Ok(()), Err)
+    visit(statement, &mut Finder { state }).break_value().map_or(Ok(()), Err)
 }
 
 fn refuse(clauses: &[Clause<'_>]) -> ControlFlow<Error> {

@@ -18,6 +18,7 @@ mod size;
 mod statement;
 mod syntax;
 mod user;
+mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

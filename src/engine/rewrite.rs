@@ -4,9 +4,10 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, ObjectNamePart, Statement, TableFactor, Value, VisitMut, VisitorMut,
+    BinaryOperator, Expr, ObjectNamePart, Statement, TableFactor, Value, VisitorMut,
 };
 
+use super::walk::visit_mut;
 use super::{Parameters, syntax};
 use crate::error::{Error, Result};
 
@@ -21,7 +22,7 @@ struct Rewriter<'a> {
 pub(super) fn rewrite(statement: &mut Statement, parameters: &Parameters) -> Result<()> {
     syntax::name_columns(statement);
     let mut rewriter = Rewriter { parameters, arguments: Vec::new(), keeps_placeholders: false };
-    statement.visit(&mut rewriter).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut rewriter).break_value().map_or(Ok(()), Err)
 }
 
 impl VisitorMut for Rewriter<'_> {

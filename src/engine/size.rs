@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, ObjectName, Query, Select, SetExpr, Statement, Visit, Visitor,
+    Expr, ObjectName, Query, Select, SetExpr, Statement, Visitor,
 };
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::walk::visit;
 use crate::error::{Error, Result};
 
 /// Bounds the depth of any tree that the parser builds, so that it can at least be dropped.
@@ -51,7 +52,7 @@ pub(super) fn check_tokens(tokens: &[TokenWithSpan]) -> Result<()> {
 
 pub(super) fn check_tree(statement: &Statement) -> Result<()> {
     let mut measure = Measure { queries: vec![Extent::default()], ..Measure::default() };
-    statement.visit(&mut measure).break_value().map_or(Ok(()), Err)
+    visit(statement, &mut measure).break_value().map_or(Ok(()), Err)
 }
 
 /// Of a query with its CTEs written out.

@@ -11,8 +11,7 @@ use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::functions_aggregate::expr_fn::bit_or;
 use datafusion::logical_expr::{col, lit};
 use datafusion::sql::sqlparser::ast::{
-    Expr, OrderByKind, Query, Select, SelectItem, Statement, Value, Visit, Visitor, WindowType,
-    visit_expressions,
+    Expr, OrderByKind, Query, Select, SelectItem, Statement, Value, Visitor, WindowType,
 };
 use tracesql_udfs::ArgSorts;
 
@@ -20,6 +19,7 @@ use super::arg_context::{Wanted, arguments_of, operands};
 use super::probe;
 use super::tree::without_brackets;
 use crate::engine::syntax::template::{self, bare_name};
+use crate::engine::walk::{visit, visit_expressions};
 use crate::error::{Error, Result};
 
 /// What the traces hold under each constant key of the statement.
@@ -106,7 +106,7 @@ impl Keys {
     fn check_ordering(&self, statement: &Statement) -> Result<()> {
         let mut ordering =
             Ordering { keys: self, aliases: HashSet::new(), has_mixed_column: false };
-        if statement.visit(&mut ordering).is_continue() {
+        if visit(statement, &mut ordering).is_continue() {
             return Ok(());
         }
         let error =

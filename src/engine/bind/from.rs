@@ -7,13 +7,14 @@ use datafusion::error::Result;
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Select, TableAlias, TableAliasColumnDef, TableFactor,
-    TableWithJoins, visit_expressions_mut,
+    TableWithJoins,
 };
 
 use super::outputs::Role;
 use super::scope::{Scope, made_distinct};
 use super::tree::{self, arguments_of, normalized};
 use super::{Binder, refuse, unnest};
+use crate::engine::walk::visit_expressions_mut;
 use crate::relations::relation_count;
 
 /// The names after `AS t(a, b)`, which may leave out the last ones.

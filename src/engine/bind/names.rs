@@ -4,15 +4,14 @@
 use std::ops::ControlFlow;
 
 use datafusion::error::{DataFusionError, Result};
-use datafusion::sql::sqlparser::ast::{
-    AccessExpr, Expr, Ident, Query, VisitMut, VisitorMut, visit_expressions,
-};
+use datafusion::sql::sqlparser::ast::{AccessExpr, Expr, Ident, Query, VisitMut, VisitorMut};
 use datafusion::sql::sqlparser::tokenizer::{Location, Span};
 
 use super::outputs::{Output, Role};
 use super::scope::{Scope, is_same_name};
 use super::tree::{self, function_name, has_part, is_call_of, is_window};
 use super::{Binder, refuse};
+use crate::engine::walk::{visit_expressions, visit_mut};
 
 /// An alias is replaced by its expression, so aliases that each use the last twice would explode.
 const MAX_ALIAS_PARTS: usize = 2_500;
@@ -62,7 +61,7 @@ impl Binder<'_> {
             depth: 0,
             windows: 0,
         };
-        node.visit(&mut visitor).break_value().map_or(Ok(()), Err)
+        visit_mut(node, &mut visitor).break_value().map_or(Ok(()), Err)
     }
 
     /// The same, where the columns of `scope` are in sight.

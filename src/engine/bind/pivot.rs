@@ -12,13 +12,14 @@ use datafusion::execution::SessionState;
 use datafusion::physical_plan::collect;
 use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, ExprWithAlias, GroupByExpr, PivotValueSource, Query, Select, SelectItem,
-    Statement, TableFactor, Value, Visit, Visitor,
+    Statement, TableFactor, Value, Visitor,
 };
 
 use super::outputs::Role;
 use super::scope::{Scope, made_distinct};
 use super::tree::{self, filled, has_part};
 use super::{Binder, refuse};
+use crate::engine::walk::visit;
 
 const MAX_COLUMNS: usize = 1_000;
 
@@ -44,7 +45,7 @@ pub(super) fn is_in(statement: &Statement) -> bool {
             if is_pivot { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         }
     }
-    statement.visit(&mut Search).is_break()
+    visit(statement, &mut Search).is_break()
 }
 
 /// Runs the query for a pivot's values.

@@ -7,10 +7,11 @@ use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::functions_aggregate::expr_fn::{max, min};
 use datafusion::logical_expr::col;
-use datafusion::sql::sqlparser::ast::{Expr, Statement, Value, visit_expressions};
+use datafusion::sql::sqlparser::ast::{Expr, Statement, Value};
 
 use super::probe;
 use crate::engine::syntax::template;
+use crate::engine::walk::visit_expressions;
 
 fn formula(expr: &Expr) -> Option<&'static str> {
     let (name, _) = template::plain_call(expr).filter(|(_, arguments)| arguments.is_empty())?;

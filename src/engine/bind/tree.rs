@@ -6,11 +6,12 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator, Expr, Function, Ident, OrderBy, OrderByExpr, OrderByKind, OrderByOptions,
     Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins, Value, Values,
-    Visit, VisitMut, Visitor, VisitorMut,
+    Visitor, VisitorMut,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
 use crate::engine::syntax::template;
+use crate::engine::walk::{visit, visit_mut};
 
 /// An expression of ours, with `parts` in the places of `$1`, `$2` and so on.
 pub(super) fn filled(sql: &'static str, parts: &[&Expr]) -> Expr {
@@ -193,7 +194,7 @@ pub(super) fn has_part(expr: &Expr, is_wanted: impl FnMut(&Expr) -> bool) -> boo
             }
         }
     }
-    Visit::visit(expr, &mut Search(is_wanted, 0)).is_break()
+    visit(expr, &mut Search(is_wanted, 0)).is_break()
 }
 
 pub(super) fn is_name(expr: &Expr) -> bool {
@@ -244,7 +245,7 @@ pub(super) fn change_parts(expr: &mut Expr, settle: impl FnMut(&mut Expr) -> boo
             ControlFlow::Continue(())
         }
     }
-    let _ = VisitMut::visit(expr, &mut Change { settle, depth_in_settled: 0 });
+    let _ = visit_mut(expr, &mut Change { settle, depth_in_settled: 0 });
 }
 
 /// The names of the columns of a select that we have built.

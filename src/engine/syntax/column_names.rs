@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Ident, Query, SelectItem, SetExpr, Statement, TableFactor,
-    VisitMut, VisitorMut,
+    VisitorMut,
 };
+
+use crate::engine::walk::visit_mut;
 
 /// For the result, and for each query that is a table.
 pub(in crate::engine) fn name_columns(statement: &mut Statement) {
-    let _ = statement.visit(&mut Namer);
+    let _ = visit_mut(statement, &mut Namer);
 }
 
 struct Namer;

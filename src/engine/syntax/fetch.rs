@@ -2,14 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{
-    Expr, LimitClause, Query, Statement, Value, VisitMut, VisitorMut,
-};
+use datafusion::sql::sqlparser::ast::{Expr, LimitClause, Query, Statement, Value, VisitorMut};
 
+use crate::engine::walk::visit_mut;
 use crate::error::Result;
 
 pub(super) fn as_limit(statement: &mut Statement) -> Result<()> {
-    let _ = statement.visit(&mut Fetches);
+    let _ = visit_mut(statement, &mut Fetches);
     Ok(())
 }
 

@@ -3,15 +3,16 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Statement, TableAlias, TableFactor, VisitMut, VisitorMut,
+    Expr, Ident, Statement, TableAlias, TableFactor, VisitorMut,
 };
 
 use super::template::{bare_name, plain_arguments};
 use crate::engine::file_tables::{is_reader, name_of_call};
+use crate::engine::walk::visit_mut;
 use crate::error::{Error, Result};
 
 pub(super) fn as_tables(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Readers).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut Readers).break_value().map_or(Ok(()), Err)
 }
 
 struct Readers;

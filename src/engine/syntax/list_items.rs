@@ -3,9 +3,10 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{Expr, Statement, visit_expressions};
+use datafusion::sql::sqlparser::ast::{Expr, Statement};
 
 use super::template;
+use crate::engine::walk::visit_expressions;
 use crate::error::Result;
 
 pub(super) fn as_arguments(statement: &mut Statement) -> Result<()> {

@@ -7,17 +7,18 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgumentList, FunctionArguments, Ident, Query, SelectItem,
-    SetExpr, Statement, Value, VisitMut, VisitorMut, visit_expressions,
+    SetExpr, Statement, Value, VisitorMut,
 };
 
 use super::template::plain_call;
 use crate::engine::rules::NAMED_APART;
+use crate::engine::walk::{visit_expressions, visit_mut};
 use crate::error::Result;
 
 pub(super) fn wrap(statement: &mut Statement) -> Result<()> {
     // A function's body is put into a plan whose names are settled.
     if !matches!(statement, Statement::CreateFunction(_)) {
-        let _ = statement.visit(&mut Wrapper { scopes: Vec::new() });
+        let _ = visit_mut(statement, &mut Wrapper { scopes: Vec::new() });
     }
     Ok(())
 }

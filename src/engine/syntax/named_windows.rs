@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, Ident, NamedWindowDefinition, NamedWindowExpr, Query, Select, SetExpr,
-    Statement, VisitMut, VisitorMut, WindowSpec, WindowType,
+    Statement, VisitorMut, WindowSpec, WindowType,
 };
 
+use crate::engine::walk::visit_mut;
 use crate::error::{Error, Result};
 
 pub(super) fn spell_out(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Speller { levels: Vec::new() }).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut Speller { levels: Vec::new() }).break_value().map_or(Ok(()), Err)
 }
 
 struct Speller {

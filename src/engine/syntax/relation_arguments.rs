@@ -5,15 +5,16 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, SetExpr, Statement, TableFactor, Value,
-    ValueWithSpan, VisitMut, VisitorMut,
+    ValueWithSpan, VisitorMut,
 };
 
 use crate::engine::statement;
+use crate::engine::walk::visit_mut;
 use crate::error::{Error, Result};
 use crate::relations::relation_count;
 
 pub(super) fn names_as_queries(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Calls).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut Calls).break_value().map_or(Ok(()), Err)
 }
 
 struct Calls;

@@ -8,12 +8,13 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, Ident, JoinConstraint, JoinOperator, Select, Statement, TableAlias, TableAliasColumnDef,
-    TableFactor, TableWithJoins, Value, VisitMut, VisitorMut, visit_expressions,
+    TableFactor, TableWithJoins, Value, VisitorMut,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
 use super::template::{self, bare_name, plain_arguments};
 use crate::engine::library;
+use crate::engine::walk::{visit_expressions, visit_mut};
 use crate::error::{Error, Result};
 use crate::tables::TABLES;
 
@@ -21,7 +22,7 @@ use crate::tables::TABLES;
 pub(in crate::engine) const GIVEN_IDS: &str = "_given_ids";
 
 pub(super) fn as_subqueries(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Calls).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut Calls).break_value().map_or(Ok(()), Err)
 }
 
 struct Calls;

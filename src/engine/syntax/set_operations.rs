@@ -3,16 +3,17 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Query, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor, VisitMut, VisitorMut,
+    Query, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor, VisitorMut,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 
 use super::template;
 use crate::engine::rules::KEEPS_DUPLICATES;
+use crate::engine::walk::visit_mut;
 use crate::error::{Error, Result};
 
 pub(super) fn mark_those_with_all(statement: &mut Statement) -> Result<()> {
-    statement.visit(&mut Marker).break_value().map_or(Ok(()), Err)
+    visit_mut(statement, &mut Marker).break_value().map_or(Ok(()), Err)
 }
 
 struct Marker;

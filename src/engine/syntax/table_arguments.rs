@@ -4,14 +4,15 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Statement, TableFactor, UnaryOperator, Value, Visit, Visitor,
+    BinaryOperator, Expr, Statement, TableFactor, UnaryOperator, Value, Visitor,
 };
 
 use super::template::plain_arguments;
+use crate::engine::walk::visit;
 use crate::error::{Error, Result};
 
 pub(super) fn refuse_overflow(statement: &mut Statement) -> Result<()> {
-    Visit::visit(&*statement, &mut Calls).break_value().map_or(Ok(()), Err)
+    visit(&*statement, &mut Calls).break_value().map_or(Ok(()), Err)
 }
 
 struct Calls;

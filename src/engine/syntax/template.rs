@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Value, VisitMut,
-    visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
 use super::SqlDialect;
+use crate::engine::walk::visit_expressions_mut;
 use crate::error::{Error, Result};
 
 /// `values` go in as they are, in place of `$1`, `$2` and so on.

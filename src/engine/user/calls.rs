@@ -13,10 +13,10 @@ use datafusion::logical_expr::{
 use datafusion::sql::sqlparser::ast::{
     CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList,
     FunctionArguments, Ident, ObjectName, Select, SelectItem, Visit, VisitMut, VisitorMut,
-    visit_expressions, visit_expressions_mut,
 };
 
 use super::functions::{Argument, UserFunction, key, placeholder};
+use crate::engine::walk::{visit_expressions, visit_expressions_mut, visit_mut};
 use crate::error::{Error, Result};
 
 /// Functions that each call the last one twice would else grow without bound.
@@ -28,7 +28,7 @@ pub(super) type Definitions = BTreeMap<String, Arc<UserFunction>>;
 
 pub(super) fn expand(tree: &mut impl VisitMut, definitions: &Definitions) -> Result<()> {
     let mut expander = Expander { definitions, callers: Vec::new(), terms: 0 };
-    tree.visit(&mut expander).break_value().map_or(Ok(()), Err)
+    visit_mut(tree, &mut expander).break_value().map_or(Ok(()), Err)
 }
 
 struct Expander<'a> {
@@ -56,7 +56,7 @@ impl<'a> Expander<'a> {
         let values = values_of(function, call)?;
         let mut body = function.body.clone();
         self.callers.push(name);
-        VisitMut::visit(&mut body, self).break_value().map_or(Ok(()), Err)?;
+        visit_mut(&mut body, self).break_value().map_or(Ok(()), Err)?;
         self.callers.pop();
 
         let sizes: Vec<_> = values.iter().map(term_count).collect();

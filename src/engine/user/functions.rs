@@ -10,12 +10,13 @@ use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::{
     self, CreateFunction, CreateFunctionBody, DataType, DropFunction, Expr, FunctionReturnType,
     MacroArg, MacroDefinition, ObjectName, Query, SelectItem, SetExpr, Statement, TableFactor,
-    Value, VisitMut, VisitorMut, visit_expressions,
+    Value, VisitorMut,
 };
 use parking_lot::RwLock;
 
 use super::calls::{Definitions, expand};
 use crate::engine::execute::plan_tree;
+use crate::engine::walk::{visit_expressions, visit_mut};
 use crate::engine::{Engine, size, statement};
 use crate::error::Error;
 
@@ -150,7 +151,7 @@ impl UserFunction {
             inner_names: Vec::new(),
             subquery_depth: 0,
         };
-        body.visit(&mut numbering).break_value().map_or(Ok(()), Err)?;
+        visit_mut(&mut body, &mut numbering).break_value().map_or(Ok(()), Err)?;
         let inner_names = numbering.inner_names;
         Ok(Self { name: key(name), arguments, returns, body, inner_names })
     }
