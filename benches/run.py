@@ -199,6 +199,27 @@ class Benchmarks:
             rate = events / results["tracesql"].seconds / 1e6
             print(f"  {events:,} events, {rate:.2f} million a second")
 
+    def python(self) -> None:
+        """Needs the wheel in the Python that runs this script."""
+
+        def code(text: str, *arguments: str | Path) -> Command:
+            return [sys.executable, "-c", f"import sys, tracesql; {text}", *arguments]
+
+        ask = "print(*tracesql.connect(sys.argv[2:]).sql(sys.argv[1]).fetchall())"
+        commands: dict[str, Command] = {
+            "the program": [self.binary, "-c", "SELECT 1"],
+            "the wheel's command": [sys.executable, "-m", "tracesql", "-c", "SELECT 1"],
+            "the module": code(ask, "SELECT 1"),
+            "Python alone": [sys.executable, "-c", ""],
+        }
+        if importlib.util.find_spec("duckdb"):
+            commands["duckdb"] = [sys.executable, "-c", "import duckdb; duckdb.execute('SELECT 1')"]
+        report("SELECT 1", side_by_side(commands, self.runs))
+        packed = ("gzip", made(workloads.packed, self.gpu(self.mb)), GPU_SQL)
+        for name, path, sql in [*self.jobs(), packed]:
+            commands = {"the program": self.query(path, sql), "the module": code(ask, sql, path)}
+            report(name, side_by_side(commands, self.runs))
+
     def cluster(self) -> None:
         for view, path in [
             ("kernel_summary", self.ranks(16)),
@@ -229,7 +250,7 @@ class Benchmarks:
 
 def main() -> None:
     names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "formats"]
-    names += ["builds", "cluster"]
+    names += ["builds", "python", "cluster"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("benchmarks", nargs="+", choices=names)

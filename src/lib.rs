@@ -46,7 +46,7 @@ mod help;
 mod cli;
 
 #[doc(hidden)]
-pub use cli::{run, run_with};
+pub use cli::{embedding, run, run_with};
 /// The version of DataFusion, and so of Arrow, that results come in.
 pub use datafusion;
 pub use engine::Parameters;
@@ -55,6 +55,8 @@ pub use notice::{Notice, Severity};
 pub use output::{Output, OutputFormat};
 pub use plot::PlotKind;
 pub use session::{Interpreter, Plot, Preload, Query, Rows, Script, Session, SessionBuilder, Sink};
+#[doc(hidden)]
+pub use session::{Preview, Recording};
 pub use sources::Progress;
 
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod editor;
+pub mod embedding;
 mod repl;
 mod signals;
 mod terminal;
@@ -17,9 +18,6 @@ use crate::{Error, ErrorKind, Interpreter, OutputFormat, Parameters, Script, Ses
 use arguments::{Arguments, Generated, command};
 use signals::{INTERRUPTED, Role, Signals};
 use terminal::{Terminal, print, print_error, print_to_stderr};
-
-const TIGHT_MEMORY_LIMIT: usize = 2_000_000_000;
-const TIGHT_PURGE_DELAY_MS: std::ffi::c_long = 25;
 
 /// The whole program, with the arguments of the process.
 #[doc(hidden)]
@@ -64,12 +62,8 @@ fn work(arguments: &Arguments, matches: &ArgMatches, signals: &Arc<Signals>) -> 
         return Err(Error::with_kind(ErrorKind::Usage, message));
     }
 
-    let session = arguments.session_builder().build()?;
+    let session = embedding::open(arguments)?;
     signals.guard(&session);
-    // The allocator keeps what is freed for a second, which is fast but can be hundreds of MB.
-    if session.memory_limit() < TIGHT_MEMORY_LIMIT {
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, TIGHT_PURGE_DELAY_MS);
-    }
     if let Some(what) = arguments.generate {
         return generate(what, &session);
     }

@@ -114,23 +114,13 @@ impl Sink for Terminal {
     }
 
     fn command(&mut self, session: &Session, name: &str, argument: &str) -> Result<(), Error> {
-        match name {
-            ".help" => print(&help::explain(session, argument)?),
-            ".tables" => print(&help::tables(session)),
-            ".schema" => print(&help::schema(session, argument, true)?),
-            ".functions" => print(&help::functions(session, argument)),
-            ".maxrows" => {
-                let no_number = |_| {
-                    Error::with_kind(
-                        ErrorKind::Query,
-                        format!("{argument} is not a number of rows"),
-                    )
-                };
-                self.stdout.set_max_rows(argument.parse().map_err(no_number)?);
-                Ok(())
-            }
-            _ => Ok(()),
+        if name == ".maxrows" {
+            let no_number = |_| {
+                Error::with_kind(ErrorKind::Query, format!("{argument} is not a number of rows"))
+            };
+            self.stdout.set_max_rows(argument.parse().map_err(no_number)?);
         }
+        help::answer(session, name, argument)?.map_or(Ok(()), |text| print(&text))
     }
 }
 

@@ -50,7 +50,7 @@ impl Cluster {
     /// Deals the traces out in turn, so that equal ranks give equal shares. `None` for a file that
     /// only the client can read.
     pub fn worker_of(&self, file: &TraceFile) -> Option<usize> {
-        let trace_id = file.trace_id.filter(|_| file.input.is_file())?;
+        let trace_id = file.trace_id.filter(|_| file.input().is_file())?;
         Some(trace_id as usize % self.workers.len())
     }
 

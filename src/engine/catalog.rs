@@ -169,7 +169,8 @@ impl SchemaProvider for Public {
         } else if file_tables::names_a_file(name) {
             file_tables::open(name, &self.0.state()?, &self.0.store).await.map(Some)
         } else {
-            Ok(None)
+            // A table that was named without quotes is also found with them.
+            self.0.user.table(&name.to_ascii_lowercase()).await
         }
     }
 

@@ -77,7 +77,7 @@ pub(crate) fn banner(session: &Session) -> String {
         facts.push("decoding in the background".into());
     }
     let guess = || {
-        if looks_like_torch(&first.input) {
+        if looks_like_torch(&first.input()) {
             Feature::DeviceWork | Feature::Launches
         } else {
             Features::empty()

@@ -15,7 +15,8 @@ use tracesql_readers::{Feature, Features, Kind, formats};
 use crate::engine::library::{self, VIEWS};
 use crate::engine::{BuiltIn, spellings};
 use crate::error::{Error, Result, nearest};
-pub(crate) use crate::output::text::printable;
+pub use crate::output::distinct_names;
+pub use crate::output::text::printable;
 use crate::output::text::{two_columns, wrapped};
 pub(crate) use crate::plot::DEFAULT_ROOFLINE;
 use crate::relations::RELATION_FUNCTIONS;
@@ -94,12 +95,23 @@ fn own_functions() -> Vec<(String, String, Option<String>)> {
         .collect()
 }
 
+/// What a dot command that only tells something prints; `None` for any other.
+pub fn answer(session: &Session, command: &str, argument: &str) -> Result<Option<String>, Error> {
+    Ok(Some(match command {
+        ".help" => explain(session, argument)?,
+        ".tables" => tables(session),
+        ".schema" => schema(session, argument, true)?,
+        ".functions" => functions(session, argument),
+        _ => return Ok(None),
+    }))
+}
+
 fn first_sentence(text: &str) -> &str {
     text.split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
 
 /// Views that need what no attached trace has are only named.
-pub(crate) fn tables(session: &Session) -> String {
+fn tables(session: &Session) -> String {
     let (relations, attached) = (relations(), &session.engine.attached);
     let are_all_read = attached.traces().iter().all(|file| file.summary().is_some());
     let features = attached.features().filter(|_| are_all_read);
@@ -171,7 +183,7 @@ fn table_names(session: &Session) -> Vec<String> {
     BuiltIn::names().map(String::from).chain(session.engine.user_tables()).collect()
 }
 
-pub(crate) fn schema(session: &Session, name: &str, with_sql: bool) -> Result<String> {
+fn schema(session: &Session, name: &str, with_sql: bool) -> Result<String> {
     let name = if name.contains('.') || table_names(session).iter().any(|known| known == name) {
         name.to_owned()
     } else {
@@ -208,7 +220,7 @@ fn documentation(session: &Session, name: &str) -> Option<Documentation> {
         .cloned()
 }
 
-pub(crate) fn functions(session: &Session, text: &str) -> String {
+fn functions(session: &Session, text: &str) -> String {
     if text.is_empty() {
         let own = own_functions();
         let list = two_columns(own.iter().map(|(call, doc, _)| {
@@ -236,7 +248,7 @@ pub(crate) fn functions(session: &Session, text: &str) -> String {
 }
 
 /// The help on every command, table, column, function and report of that name.
-pub(crate) fn explain(session: &Session, name: &str) -> Result<String> {
+fn explain(session: &Session, name: &str) -> Result<String> {
     if name.is_empty() {
         return Ok(format!(
             "{}\n{TIPS}",

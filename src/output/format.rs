@@ -68,6 +68,11 @@ impl OutputFormat {
             .advise("leave it out, or choose another FORMAT"))
     }
 
+    /// Whether the comment above a query becomes its heading.
+    pub(crate) fn is_document(self) -> bool {
+        matches!(self, Self::Markdown | Self::Html)
+    }
+
     pub(super) fn holds_one_result(self) -> bool {
         matches!(self, Self::Json | Self::Parquet | Self::Arrow | Self::Trace)
     }

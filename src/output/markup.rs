@@ -14,19 +14,24 @@ const HTML_START: &str = r#"<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; font-src data:">
-<style>
-body { font: 14px system-ui, sans-serif; color: #222; max-width: 90em; margin: 2em auto; padding: 0 1em }
-h2 { font-size: 1.15em; margin: 2em 0 .6em }
-.table { overflow-x: auto }
-table { border-collapse: collapse }
-th, td { padding: .25em .7em; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
-th { background: #f3f4f6 }
-td div { max-width: 40em; max-height: 4.2em; min-width: 14em; overflow: auto; overflow-wrap: anywhere }
-.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
-svg { max-width: 100%; height: auto }
-</style>
 "#;
-pub(super) const HTML_END: &str = "</html>\n";
+/// It styles only what follows it, so that a notebook can hold a page. The other classes keep a
+/// notebook from reading text between two `$` as a formula.
+const HTML_BODY: &str = r#"<style>
+.tracesql { font: 14px system-ui, sans-serif; color: #222; background: #fff; max-width: 90em; padding: .1em 1em 1em }
+body > .tracesql { margin: 0 auto 2em }
+.tracesql h2 { font-size: 1.15em; margin: 2em 0 .6em }
+.tracesql .table { overflow-x: auto }
+.tracesql .table table { border-collapse: collapse; table-layout: auto; color: inherit; font-size: inherit; margin: 0 }
+.tracesql .table tr :is(th, td) { padding: .25em .7em; border-bottom: 1px solid #ddd; background: #fff; text-align: left; vertical-align: top }
+.tracesql .table tr th:is(th) { background: #f3f4f6 }
+.tracesql td div { max-width: 40em; max-height: 4.2em; min-width: 14em; overflow: auto; overflow-wrap: anywhere }
+.tracesql .table tr .number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
+.tracesql svg { max-width: 100%; height: auto }
+</style>
+<div class="tracesql tex2jax_ignore mathjax_ignore">
+"#;
+pub(super) const HTML_END: &str = "</div>\n</html>\n";
 
 /// What an HTML page may be named after.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +50,7 @@ impl PageTitle {
         let made =
             parts.into_iter().flatten().map(String::from).reduce(|a, b| format!("{a} – {b}"));
         let title = self.chosen.clone().or(made).unwrap_or_else(|| "tracesql".into());
-        format!("{HTML_START}<title>{}</title>\n", text::html(&title))
+        format!("{HTML_START}<title>{}</title>\n{HTML_BODY}", text::html(&title))
     }
 }
 
@@ -85,6 +90,18 @@ impl Writer for Markdown {
     fn finish(self: Box<Self>) -> Result<()> {
         Ok(())
     }
+}
+
+/// Some rows as a table that can stand inside another page, with a line below it.
+pub(crate) fn html_excerpt(rows: &RecordBatch, footer: Option<&str>) -> Result<String> {
+    let out = Destination::memory();
+    let mut table = Box::new(Html::new(out.clone(), rows.schema_ref())?);
+    table.write(rows)?;
+    table.finish()?;
+    let table = String::from_utf8_lossy(&out.finish()?).into_owned();
+    let footer: String =
+        footer.iter().map(|line| format!("<p>{}</p>\n", text::html(line))).collect();
+    Ok(format!("{HTML_BODY}{table}{footer}</div>\n"))
 }
 
 pub(super) struct Html(Destination);

@@ -29,8 +29,8 @@ use crate::sources::ProtectedPaths;
 pub(crate) use cells::Cells;
 pub(crate) use destination::Destination;
 pub use format::OutputFormat;
-pub(crate) use markup::PageTitle;
-pub(crate) use screen::{terminal_width, wants_colour, with_sort_columns};
+pub(crate) use markup::{PageTitle, html_excerpt};
+pub(crate) use screen::{screen_excerpt, terminal_width, wants_colour, with_sort_columns};
 
 /// Takes the batches of one result.
 trait Writer: Send {
@@ -228,7 +228,7 @@ impl Output {
 }
 
 /// A join can give two columns one name, and an object or a Parquet file would lose one of them.
-fn distinct_names(schema: &SchemaRef) -> Vec<String> {
+pub fn distinct_names(schema: &SchemaRef) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for field in schema.fields() {
         let is_free = |name: &String| {

@@ -43,6 +43,21 @@ pub(crate) fn wants_colour() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+/// Some rows as the shell shows them. `footer` tells of those that are left out.
+pub(crate) fn screen_excerpt(
+    schema: SchemaRef,
+    rows: &RecordBatch,
+    footer: Option<&str>,
+) -> Result<String> {
+    let mut screen = Screen::new(Destination::memory(), schema, rows.num_rows());
+    screen.write(rows)?;
+    if footer.is_some() {
+        // The rows that are left out may have other values.
+        screen.only_values.fill(None);
+    }
+    Ok(screen.render(terminal_width(), footer, "not shown"))
+}
+
 pub(super) struct Screen {
     out: Destination,
     schema: SchemaRef,
@@ -82,7 +97,8 @@ impl Screen {
         self.columns.iter().map(line).collect()
     }
 
-    fn render(&mut self, terminal_width: usize) -> String {
+    /// `total` replaces the count of the rows, and `if_hidden` starts the list of hidden columns.
+    fn render(&mut self, terminal_width: usize, total: Option<&str>, if_hidden: &str) -> String {
         let fields = self.schema.fields();
         for (field, values) in fields.iter().zip(&mut self.columns) {
             if field.data_type().is_floating() {
@@ -126,12 +142,8 @@ impl Screen {
             }
         }
         let mut notes = Vec::new();
-        if self.row_count > self.max_rows {
-            notes.push(format!(
-                "{}, {} shown (.maxrows N for more)",
-                text::counted(self.row_count, "row"),
-                self.max_rows
-            ));
+        if let Some(total) = total {
+            notes.push(total.to_owned());
         } else if self.row_count == 0 || self.row_count > 9 {
             notes.push(text::counted(self.row_count, "row"));
         }
@@ -139,7 +151,7 @@ impl Screen {
             notes.push(text::wrapped(&format!("in all rows: {}", constants.join(", ")), 0));
         }
         if !hidden.is_empty() {
-            let note = format!("not shown (.mode lines shows all): {}", hidden.join(", "));
+            let note = format!("{if_hidden}: {}", hidden.join(", "));
             notes.push(text::wrapped(&note, 0));
         }
         notes.iter().fold(format!("{table}\n"), |all, note| all + note + "\n")
@@ -202,7 +214,12 @@ impl Writer for Screen {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let table = self.render(terminal_width());
+        let total = (self.row_count > self.max_rows).then(|| {
+            let count = text::counted(self.row_count, "row");
+            format!("{count}, {} shown (.maxrows N for more)", self.max_rows)
+        });
+        let if_hidden = "not shown (.mode lines shows all)";
+        let table = self.render(terminal_width(), total.as_deref(), if_hidden);
         self.out.write_all(table.as_bytes()).map_err(write_error)
     }
 }

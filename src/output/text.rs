@@ -15,7 +15,7 @@ fn is_unprintable(character: char) -> bool {
 }
 
 /// With control characters written as `\n` or `\u{1b}`.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }

@@ -9,13 +9,13 @@ use datafusion::arrow::datatypes::SchemaRef;
 use super::location::located;
 use super::outputs::{Outputs, Plotting};
 use super::statement::StatementOptions;
-use super::{Session, Sink};
+use super::{Query, Session, Sink};
 use crate::engine::Parameters;
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::output::OutputFormat;
 use crate::plot::PlotKind;
-use crate::script;
+use crate::script::{self, Piece};
 use crate::sources::{read_text, text_of_stream};
 
 /// Scripts that read scripts may go this deep, which ends a script that reads itself.
@@ -113,6 +113,35 @@ impl<'a> Interpreter<'a> {
         self.run_any(script, true)
     }
 
+    /// Runs a script up to its last statement, and plans that one as [`Session::query`] does.
+    /// `None` if the script ends otherwise, or sends that statement's result to a file. The results
+    /// of dot commands come to the sink as text.
+    #[doc(hidden)]
+    pub fn run_to_query(&mut self, text: &str) -> Result<Option<Query>, Error> {
+        let text = &script::with_line_feeds(text);
+        let mut pieces = script::split(text);
+        let last = pieces.pop_if(|piece| !piece.is_command());
+        for piece in pieces.chunks(1) {
+            if self.has_quit {
+                break;
+            } else if piece[0].is_command() {
+                let results = self.recording(|this| this.run_pieces(piece, text, None, false))?;
+                let results = results.to_text(OutputFormat::Table)?;
+                (!results.is_empty()).then(|| self.answer(&results)).transpose()?;
+            } else {
+                self.run_pieces(piece, text, None, false)?;
+            }
+        }
+        let Some(last) = last.filter(|_| !self.has_quit) else { return Ok(None) };
+        if self.outputs.has_file() {
+            return self.run_pieces(&[last], text, None, false).map(|()| None);
+        }
+        let (session, parameters) = (self.session, self.parameters.clone());
+        let run = session.engine.new_run();
+        let query = self.wait(&run, session.query_in(&run, last.text, &parameters));
+        self.conclude(&run, query).map(Some).map_err(|error| located(error, text, None, &last))
+    }
+
     /// Whether a script has said `.quit`. Later scripts then do nothing.
     pub fn has_quit(&self) -> bool {
         self.has_quit
@@ -163,13 +192,21 @@ impl<'a> Interpreter<'a> {
     /// `origin` names the script in errors.
     fn run_text(&mut self, text: &str, origin: Option<&str>, is_last: bool) -> Result<()> {
         let text = &script::with_line_feeds(text);
-        let pieces = script::split(text);
+        self.run_pieces(&script::split(text), text, origin, is_last)
+    }
+
+    fn run_pieces(
+        &mut self,
+        pieces: &[Piece<'_>],
+        text: &str,
+        origin: Option<&str>,
+        is_last: bool,
+    ) -> Result<()> {
         for (index, piece) in pieces.iter().enumerate() {
             let outcome = if piece.is_command() {
                 self.run_command(piece.text)
             } else {
-                let format = self.outputs.current().format();
-                let is_document = matches!(format, OutputFormat::Markdown | OutputFormat::Html);
+                let is_document = self.outputs.current().format().is_document();
                 StatementOptions::of(piece).and_then(|options| {
                     let title = options.title.filter(|_| is_document);
                     let is_last = is_last && index + 1 == pieces.len();

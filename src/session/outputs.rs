@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::plot::PlotFile;
+use super::recording::Part;
 use super::{Plot, Session, Sink};
 use crate::error::Result;
 use crate::notice::Notice;
@@ -31,6 +32,8 @@ pub(super) struct Outputs<'a> {
     pub sink: &'a mut dyn Sink,
     pub plotting: Option<Plotting>,
     pub verbatim: bool,
+    /// If set, it gets the results in place of the sink.
+    pub recorded: Option<Vec<Part>>,
     /// The file of `-o` or `.output`.
     file: Option<Output>,
     /// The file of `.once`.
@@ -39,7 +42,7 @@ pub(super) struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { sink, plotting: None, verbatim: false, file: None, once: None }
+        Self { sink, plotting: None, verbatim: false, recorded: None, file: None, once: None }
     }
 
     /// Where the next result goes.
@@ -51,6 +54,16 @@ impl<'a> Outputs<'a> {
             }
             None => self.sink,
         }
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.once.is_some() || self.file.is_some()
+    }
+
+    /// Whether the next result is recorded, as it goes to no file.
+    pub fn records(&self) -> bool {
+        let is_drawn_to_file = self.plotting.as_ref().is_some_and(|it| it.file.is_some());
+        self.recorded.is_some() && !self.has_file() && !is_drawn_to_file
     }
 
     /// `asked` is the plot that a comment asks for. That is for readers: programs get the rows.

@@ -5,12 +5,11 @@ use std::io::Write;
 use std::path::Path;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::concat_batches;
-use futures::TryStreamExt;
 
+use super::rows::first;
 use super::{Rows, Sink};
 use crate::engine::Parameters;
-use crate::error::{Error, Result, arrow_error, write_error};
+use crate::error::{Error, Result, write_error};
 use crate::output::text::counted;
 use crate::output::{Destination, Output, OutputFormat, PageTitle};
 use crate::plot::{self, Ceiling, ImageFormat, Medium, PlotKind, Scene, Surroundings};
@@ -42,8 +41,19 @@ impl fmt::Debug for Plot {
 }
 
 impl Plot {
-    pub(super) async fn of(kind: PlotKind, mut rows: Rows) -> Result<Self> {
-        let (batch, is_cut) = first_rows(&mut rows).await?;
+    pub(super) async fn read(kind: PlotKind, mut rows: Rows) -> Result<Self> {
+        let batches = rows.at_least(MOST_ROWS + 1).await?;
+        Self::of(kind, &mut rows, &batches).await
+    }
+
+    /// `batches` are those that `rows` gave.
+    pub(super) async fn of(
+        kind: PlotKind,
+        rows: &mut Rows,
+        batches: &[RecordBatch],
+    ) -> Result<Self> {
+        let batch = first(&rows.schema(), batches, MOST_ROWS)?;
+        let is_cut = batches.iter().map(RecordBatch::num_rows).sum::<usize>() > MOST_ROWS;
         let session = rows.statement.session.clone();
         let mut ceilings = Vec::new();
         if kind == PlotKind::Roofline && plot::suits_roofline(batch.schema_ref()) {
@@ -51,9 +61,10 @@ impl Plot {
             let peaks = async {
                 let parameters = Parameters::new();
                 let query = session.prepare(plot::CEILINGS, &parameters, &run, Default::default());
-                first_rows(&mut query.await?.start(run, false).await?).await
+                let mut peaks = query.await?.start(run, false).await?;
+                first(&peaks.schema(), &peaks.at_least(MOST_ROWS).await?, MOST_ROWS)
             };
-            ceilings = Ceiling::all_in(&peaks.await.map_err(Error::without_place)?.0)?;
+            ceilings = Ceiling::all_in(&peaks.await.map_err(Error::without_place)?)?;
         }
         let protected = session.engine.store.protected.clone();
         let traces = session.engine.attached.traces();
@@ -140,19 +151,6 @@ fn name_of(file: &TraceFile) -> Option<(String, String)> {
     let parts = [file.label.clone(), rank.map(|rank| format!("rank {rank}"))];
     let name = parts.into_iter().flatten().reduce(|label, rank| format!("{label}, {rank}"))?;
     Some((file.trace_id?.to_string(), name))
-}
-
-/// Returns the first `MOST_ROWS` rows, and whether more were left.
-async fn first_rows(rows: &mut Rows) -> Result<(RecordBatch, bool)> {
-    let (mut batches, mut count) = (Vec::new(), 0);
-    while count <= MOST_ROWS
-        && let Some(batch) = rows.try_next().await?
-    {
-        batches.push(batch.slice(0, batch.num_rows().min(MOST_ROWS - count)));
-        count += batch.num_rows();
-    }
-    let schema = batches.first().map_or(rows.schema(), RecordBatch::schema);
-    Ok((concat_batches(&schema, &batches).map_err(arrow_error)?, count > MOST_ROWS))
 }
 
 /// A file for plots alone.

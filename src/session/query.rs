@@ -1,11 +1,12 @@
 //! One statement, planned and ready to give its rows.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::physical_plan::EmptyRecordBatchStream;
 use futures::TryStreamExt;
+use parking_lot::Mutex;
 use tracesql_readers::Feature;
 
 use super::{Plot, Rows, Session};
@@ -15,14 +16,15 @@ use crate::notice::{Notice, Notices};
 use crate::output::OutputFormat;
 use crate::plot::PlotKind;
 use crate::script::with_line_feeds;
-use crate::sources::Run;
+use crate::sources::{Progress, Run};
 
 /// A planned statement. It runs when its rows are asked for, and again each time.
 #[derive(Debug)]
 pub struct Query {
-    statement: Prepared,
+    pub(super) statement: Prepared,
     schema: SchemaRef,
     notices: Arc<Notices>,
+    latest_run: Mutex<Weak<Run>>,
 }
 
 /// How a `COPY` is to be run.
@@ -47,8 +49,16 @@ impl Session {
     /// Plans one statement, so that a wrong name or type fails here. A statement without a result,
     /// such as `CREATE VIEW` or `COPY`, is run at once and gives a query without columns.
     pub async fn query(&self, sql: &str, parameters: &Parameters) -> Result<Query, Error> {
-        let run = self.engine.new_run();
-        let statement = self.prepare(sql, parameters, &run, CopyOptions::default()).await?;
+        self.query_in(&self.engine.new_run(), sql, parameters).await
+    }
+
+    pub(super) async fn query_in(
+        &self,
+        run: &Arc<Run>,
+        sql: &str,
+        parameters: &Parameters,
+    ) -> Result<Query> {
+        let statement = self.prepare(sql, parameters, run, CopyOptions::default()).await?;
         let schema = match statement.query.clone() {
             Some(query) => {
                 self.on_engine(sql, |engine| async move { engine.schema_of(&query) }).await?
@@ -58,7 +68,8 @@ impl Session {
         if statement.query.is_none() {
             run.notices.add(self.hint_for(&statement.needs));
         }
-        Ok(Query { statement, schema, notices: Arc::clone(&run.notices) })
+        let notices = Arc::clone(&run.notices);
+        Ok(Query { statement, schema, notices, latest_run: Mutex::default() })
     }
 
     pub(super) async fn prepare(
@@ -118,6 +129,8 @@ impl Prepared {
             output.begin_result(None, rows.schema())?;
             while let Some(filled) = batch {
                 output.write_rows(&filled)?;
+                // If rows come faster than they are written, the caller could never cancel.
+                tokio::task::yield_now().await;
                 batch = rows.try_next().await?;
             }
             output.end_result()
@@ -138,7 +151,8 @@ impl Query {
 
     /// Runs the query over the traces that are attached now.
     pub async fn start(&self) -> Result<Rows, Error> {
-        self.statement.start(self.statement.session.engine.new_run(), false).await
+        let run = self.watched(self.statement.session.engine.new_run());
+        self.statement.start(run, false).await
     }
 
     /// Runs the query into a file, as `COPY` does. Without a format, the file's extension decides,
@@ -159,7 +173,12 @@ impl Query {
     /// Runs the query and draws its rows.
     pub async fn plot(&self, kind: PlotKind) -> Result<Plot, Error> {
         let rows = self.statement.start(self.new_run()?, false).await?;
-        Plot::of(kind, rows).await.inspect(|_| self.add_hint())
+        Plot::read(kind, rows).await.inspect(|_| self.add_hint())
+    }
+
+    /// How far the run that was started last is with reading its files, while it lasts.
+    pub fn progress(&self) -> Option<Progress> {
+        self.latest_run.lock().upgrade().map(|run| run.progress())
     }
 
     /// Takes the warnings and hints of planning, [`Self::save`] and [`Self::plot`].
@@ -167,15 +186,21 @@ impl Query {
         self.notices.take()
     }
 
-    fn add_hint(&self) {
+    fn watched(&self, run: Arc<Run>) -> Arc<Run> {
+        *self.latest_run.lock() = Arc::downgrade(&run);
+        run
+    }
+
+    pub(super) fn add_hint(&self) {
         self.notices.add(self.statement.session.hint_for(&self.statement.needs));
     }
 
     /// A run whose notices go to this query.
-    fn new_run(&self) -> Result<Arc<Run>> {
+    pub(super) fn new_run(&self) -> Result<Arc<Run>> {
         if self.statement.query.is_none() {
             return Err(Error::new("the statement has no result"));
         }
-        Ok(Arc::new(Run::new(&self.statement.session.engine.store, Arc::clone(&self.notices))))
+        let run = Run::new(&self.statement.session.engine.store, Arc::clone(&self.notices));
+        Ok(self.watched(Arc::new(run)))
     }
 }

@@ -13,11 +13,10 @@ use tracesql_readers::Features;
 
 use super::Interpreter;
 use super::location::located;
-use super::statement::StatementOptions;
+use super::statement::{Only, StatementOptions};
 use crate::engine::library::needs_in;
 use crate::error::{Error, Result, nearest};
 use crate::notice::Notice;
-use crate::output::OutputFormat;
 use crate::script;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sql/reports");
@@ -72,12 +71,14 @@ impl Interpreter<'_> {
         let (mut has_rows, mut has_run, mut unmet) = (false, false, Vec::new());
         for piece in script::split(report.text) {
             let needs = needs_in(&piece.comment);
+            let only = match piece.comment.iter().find_map(|line| line.strip_prefix("Only: ")) {
+                Some("html") => Only::InHtml,
+                Some("drawn") => Only::Drawn,
+                _ => Only::Anywhere,
+            };
             if piece.is_command() {
                 self.run_command(piece.text)?;
-            } else if piece.comment.contains(&"Only: html")
-                && self.outputs.current().format() != OutputFormat::Html
-                || piece.comment.contains(&"Only: drawn") && !self.outputs.current().shows_plots()
-            {
+            } else if !self.outputs.records() && !only.suits(self.outputs.current()) {
                 continue;
             } else if !needs.iter().all(|&need| features.contains(need)) {
                 unmet.extend(needs);
@@ -85,6 +86,7 @@ impl Interpreter<'_> {
                 has_run |= !needs.is_empty();
                 let options = StatementOptions {
                     is_section: true,
+                    only,
                     is_prose: piece.comment.contains(&"Layout: prose"),
                     ..StatementOptions::of(&piece)?
                 };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
@@ -13,7 +14,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use tokio_util::sync::DropGuard;
 
 use super::query::Prepared;
-use crate::error::Error;
+use crate::error::{Error, arrow_error};
 use crate::notice::Notice;
 use crate::sources::{Progress, Run};
 
@@ -86,6 +87,18 @@ impl Rows {
         check.await.err().unwrap_or(error)
     }
 
+    /// The next batches, until they hold `count` rows or the result ends.
+    pub(super) async fn at_least(&mut self, count: usize) -> Result<Vec<RecordBatch>, Error> {
+        let (mut batches, mut taken) = (Vec::new(), 0);
+        while taken < count
+            && let Some(batch) = self.try_next().await?
+        {
+            taken += batch.num_rows();
+            batches.push(batch);
+        }
+        Ok(batches)
+    }
+
     /// The columns of every batch.
     pub fn schema(&self) -> SchemaRef {
         self.batches.schema()
@@ -109,6 +122,22 @@ impl Rows {
         }
         notices
     }
+}
+
+/// The first `count` rows, as one batch.
+pub(super) fn first(
+    schema: &SchemaRef,
+    batches: &[RecordBatch],
+    mut count: usize,
+) -> Result<RecordBatch, Error> {
+    let take = |batch: &RecordBatch| {
+        let length = count.min(batch.num_rows());
+        count -= length;
+        (length > 0).then(|| batch.slice(0, length))
+    };
+    let taken: Vec<_> = batches.iter().map_while(take).collect();
+    concat_batches(taken.first().map_or(schema, RecordBatch::schema_ref), &taken)
+        .map_err(arrow_error)
 }
 
 impl Stream for Rows {

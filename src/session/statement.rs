@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use datafusion::arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use tracesql_readers::Feature;
 
 use super::query::CopyOptions;
-use super::{Interpreter, Plot, Rows};
+use super::{Interpreter, Plot, Rows, Sink, paragraphs, plans};
 use crate::error::{Error, Result};
 use crate::notice::Notice;
-use crate::output::text::printable;
-use crate::output::{Cells, OutputFormat, with_sort_columns};
+use crate::output::{OutputFormat, terminal_width, with_sort_columns};
 use crate::plot::PlotKind;
 use crate::script::Piece;
 use crate::sources::Run;
@@ -34,6 +34,26 @@ pub(super) struct StatementOptions<'a> {
     pub is_section: bool,
     /// Where the result would be a table of characters, each row is a paragraph.
     pub is_prose: bool,
+    pub only: Only,
+}
+
+/// Where a section of a report is shown.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Only {
+    #[default]
+    Anywhere,
+    InHtml,
+    Drawn,
+}
+
+impl Only {
+    pub fn suits(self, sink: &dyn Sink) -> bool {
+        match self {
+            Self::Anywhere => true,
+            Self::InHtml => sink.format() == OutputFormat::Html,
+            Self::Drawn => sink.shows_plots(),
+        }
+    }
 }
 
 impl<'a> StatementOptions<'a> {
@@ -120,14 +140,18 @@ impl Interpreter<'_> {
         let (session, parameters) = (self.session, self.parameters.clone());
         let statement = self.wait(run, session.prepare(sql, &parameters, run, copy_options))?;
         let Some(query) = &statement.query else { return Ok((false, statement.needs)) };
-        let rows = self.wait(run, statement.start(Arc::clone(run), is_last))?;
+        let mut rows = self.wait(run, statement.start(Arc::clone(run), is_last))?;
         let schema = rows.schema();
         let first_label = session.engine.attached.first_label();
         self.outputs.current().name_page(self.title.as_deref(), first_label.as_deref());
         let has_written = match kind {
+            _ if self.outputs.records() => {
+                let drawn = self.outputs.kind_to_draw(None);
+                self.record_result(rows, run, options, drawn)?
+            }
             Some(kind) => {
-                let plot = self.wait(run, Plot::of(kind, rows))?.headed(options.comment);
-                let plot = self.title.iter().fold(plot, Plot::with_title);
+                let plot = self.wait(run, Plot::read(kind, rows))?;
+                let plot = self.titled(plot, options);
                 let is_left_out = plot.is_empty() && options.is_section;
                 if !is_left_out {
                     self.outputs.sink.idle();
@@ -136,7 +160,8 @@ impl Interpreter<'_> {
                 !is_left_out
             }
             None if query.is_explain && self.outputs.current().format() == OutputFormat::Table => {
-                return self.write_plans(rows, run).map(|()| (true, Vec::new()));
+                let batches = self.all_batches(&mut rows, run)?;
+                return plans::write(&batches, self.outputs.current()).map(|()| (true, Vec::new()));
             }
             None if options.is_prose && self.outputs.current().format() == OutputFormat::Table => {
                 self.write_paragraphs(rows, run, options.title)?
@@ -180,17 +205,28 @@ impl Interpreter<'_> {
         }
     }
 
-    /// For the result of an `EXPLAIN`, whose lines a table would run together.
-    fn write_plans(&mut self, mut rows: Rows, run: &Run) -> Result<()> {
-        while let Some(batch) = self.wait(run, rows.try_next())? {
-            let [titles, plans] = &Cells::of(&batch)?[..] else { continue };
-            for row in 0..batch.num_rows() {
-                let (title, plan) = (titles.text(row), plans.text(row).unwrap_or_default());
-                let lines: String =
-                    plan.lines().map(|line| format!("{}\n", printable(line))).collect();
-                self.outputs.current().text(Some(&title.unwrap_or_default()), &lines)?;
-            }
+    /// Returns whether there was a row.
+    fn write_paragraphs(&mut self, mut rows: Rows, run: &Run, title: Option<&str>) -> Result<bool> {
+        let is_on_terminal = self.outputs.current().shows_plots();
+        let room = if is_on_terminal { terminal_width() } else { usize::MAX };
+        let batches = self.all_batches(&mut rows, run)?;
+        let text = paragraphs::of(&batches, room.min(paragraphs::MOST_WIDTH))?;
+        if !text.is_empty() {
+            self.outputs.sink.idle();
+            self.outputs.current().text(title, &text)?;
         }
-        Ok(())
+        Ok(!text.is_empty())
+    }
+
+    pub(super) fn all_batches(&mut self, rows: &mut Rows, run: &Run) -> Result<Vec<RecordBatch>> {
+        let mut batches = Vec::new();
+        while let Some(batch) = self.wait(run, rows.try_next())? {
+            batches.push(batch);
+        }
+        Ok(batches)
+    }
+
+    pub(super) fn titled(&self, plot: Plot, options: StatementOptions<'_>) -> Plot {
+        self.title.iter().fold(plot.headed(options.comment), Plot::with_title)
     }
 }

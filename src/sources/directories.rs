@@ -30,9 +30,9 @@ impl WorkingDirectory {
     /// For the files found below `root`.
     pub fn below(root: &Path) -> Self {
         let path = root.join("compile_commands.json");
-        if !path.is_file() {
+        let Some(path) = std::path::absolute(path).ok().filter(|path| path.is_file()) else {
             return Self::UNKNOWN;
-        }
+        };
         Self::Listed(Arc::new(CompileCommands { path, directories: Mutex::default() }))
     }
 

@@ -44,6 +44,12 @@ struct Found {
 
 /// The files of one argument in the order of their paths, not yet numbered. At least one is a trace.
 pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
+    let base = std::env::current_dir().ok().filter(|_| argument.path.is_relative()).map(Arc::from);
+    let files = files_of(argument, pool)?.into_iter();
+    Ok(files.map(|file| TraceFile { base: base.clone(), ..file }).collect())
+}
+
+fn files_of(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
     let path = argument.path.as_path();
     let roots = match path.metadata() {
         _ if path == Path::new("-") => {
@@ -130,6 +136,7 @@ fn examine(
         path: input.path().display().to_string(),
         real_path,
         input,
+        base: None,
         content,
         name,
         label: argument.label.clone(),

@@ -21,7 +21,8 @@ impl Run {
             if let (Some(trace_id), Some(DONOR_LABEL)) = (file.trace_id, file.label.as_deref()) {
                 let trace = self.load(&file).await?;
                 let donor = tokio::task::spawn_blocking(move || Donor::new(trace_id, &trace));
-                donors.push(donor.await.map_err(|panic| Error::in_file(file.input.path(), panic))?);
+                donors
+                    .push(donor.await.map_err(|panic| Error::in_file(file.input().path(), panic))?);
             }
         }
         self.donors.get_or_init(|| donors);

@@ -30,7 +30,9 @@ pub(crate) struct Summary {
 pub(crate) struct TraceFile {
     /// `None` for a file that was passed over.
     pub trace_id: Option<i64>,
-    pub input: Input,
+    pub(super) input: Input,
+    /// The directory from which a relative path was meant.
+    pub(super) base: Option<Arc<Path>>,
     pub content: Content,
     pub path: String,
     /// The same however links and patterns reach the file.
@@ -57,6 +59,15 @@ pub(super) struct FileState {
 }
 
 impl TraceFile {
+    /// The file that was attached, even if the process has changed its directory, as notebooks do.
+    pub fn input(&self) -> Input {
+        let is_left = |base: &&Path| std::env::current_dir().ok().as_deref() != Some(base);
+        match self.base.as_deref().filter(is_left) {
+            Some(base) if self.input.is_file() => Input::file(base.join(self.input.path())),
+            _ => self.input.clone(),
+        }
+    }
+
     pub fn format(&self) -> Option<&'static str> {
         match self.content {
             Content::Trace(format) => Some(format.name),
@@ -100,7 +111,7 @@ impl TraceFile {
     /// For a trace that is made of several files.
     pub fn parts(&self) -> Option<TraceFiles> {
         let Content::Trace(format) = self.content else { return None };
-        format.files_of(&self.input)
+        format.files_of(&self.input())
     }
 
     /// For a form of a run that a profiler can write in several: what their paths start with, and
@@ -113,20 +124,20 @@ impl TraceFile {
     /// The version that is on disk now.
     pub(super) fn stamp(&self) -> std::io::Result<Stamp> {
         match self.content {
-            Content::Trace(format) => format.stamp(&self.input),
-            Content::PassedOver(_) => self.input.stamp(),
+            Content::Trace(format) => format.stamp(&self.input()),
+            Content::PassedOver(_) => self.input().stamp(),
         }
     }
 
     /// Every file that a decode reads.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.parts().map_or_else(|| vec![self.input.path().into()], |parts| parts.files)
+        self.parts().map_or_else(|| vec![self.input().path().into()], |parts| parts.files)
     }
 
     /// The same file, to be read afresh.
     pub(super) fn renewed(&self) -> Self {
         self.directory.forget();
-        let file_bytes = self.input.stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
+        let file_bytes = self.input().stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
         Self { file_bytes, state: Arc::default(), ..self.clone() }.widened()
     }
 

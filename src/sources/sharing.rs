@@ -41,7 +41,8 @@ pub(crate) struct SharedFile {
 impl TraceFile {
     /// The first call fixes the version of the file, so that all tasks read the same version.
     pub fn shared(&self) -> Result<SharedFile> {
-        let path = self.input.path();
+        let input = self.input();
+        let path = input.path();
         let failed = |error| Error::in_file(path, error);
         let mut state = self.state.lock();
         let version = state.version.map_or_else(|| self.stamp(), Ok).map_err(failed)?;
@@ -67,6 +68,7 @@ impl TraceFile {
         Ok(Self {
             trace_id: file.trace_id,
             input: Input::file(&file.location),
+            base: None,
             real_path: file.location.clone(),
             content: Content::Trace(format),
             path: file.path.clone(),

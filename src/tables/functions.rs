@@ -93,7 +93,7 @@ impl TableFunctionImpl for TableFunction {
                 let attached = Arc::new(Attached::default());
                 let files =
                     discover(&Argument { label: None, path: path.into() }, &self.store.pool)?;
-                files.iter().for_each(|file| self.store.protected.add(file.input.path()));
+                files.iter().for_each(|file| self.store.protected.add(file.input().path()));
                 attached.add(files);
                 Ok(Arc::new(events(&attached)))
             }

@@ -155,7 +155,7 @@ fn trace_paths() -> Table {
         })
         .value("place", "Rises with the step's outputs.", |row| Some(row.index as i64))
         .own_text("path", "As in `_files`.", |row| {
-            absolute(&row.file.input.path().with_file_name(&row.item().path))
+            absolute(&row.file.input().path().with_file_name(&row.item().path))
         })
         .value("is_of_device", "Whether it is that of device traces.", |row| {
             Some(row.item().is_of_device)
@@ -214,10 +214,10 @@ fn files() -> Table {
         .with(|table| (table.needs, table.rows_per_megabyte) = (Needs::File, 0))
         .file_text("format", "As in `traces`.", |file| file.format().map(Cow::from))
         .file_text("folder", "Its absolute, normalised folder.", |file| {
-            absolute(&file.input.path().with_file_name("."))
+            absolute(&file.input().path().with_file_name("."))
         })
         .file_text("path", doc, |file| {
-            let path = absolute(file.input.path())?;
+            let path = absolute(file.input().path())?;
             Some(split_device_trace(&path).map_or(unpacked(&path), |it| it.0).to_owned().into())
         })
         .file_text("arch", "The architecture of a device trace.", arch)
