@@ -13,6 +13,9 @@ use crate::input::Limits;
 #[derive(Clone, Debug, Default)]
 pub struct DecodePool(Option<Arc<ThreadPool>>);
 
+/// For fewer events than this, one thread is faster. The tests split even their small files.
+const LEAST_SHARED_EVENTS: usize = if cfg!(test) { 4 } else { 50_000 };
+
 impl DecodePool {
     /// With one thread, or where none can be started, the caller does all the work itself.
     pub fn new(threads: usize) -> Self {
@@ -30,7 +33,31 @@ impl DecodePool {
 
     /// `None` for so few events that one thread is faster.
     pub(crate) fn threads_for(&self, event_count: usize) -> Option<&Arc<ThreadPool>> {
-        self.threads().filter(|_| event_count >= 50_000)
+        self.threads().filter(|_| event_count >= LEAST_SHARED_EVENTS)
+    }
+
+    /// As [`Self::map`], for items that are parts of the work on so many events.
+    pub(crate) fn map_for<T: Send, U: Send>(
+        &self,
+        event_count: usize,
+        items: Vec<T>,
+        f: impl Fn(T) -> U + Send + Sync,
+    ) -> Vec<U> {
+        Self(self.threads_for(event_count).cloned()).map(items, f)
+    }
+
+    /// How many of so many events make one thread's task.
+    pub(crate) fn piece_length(&self, event_count: usize) -> usize {
+        let pieces = self.threads_for(event_count).map_or(1, |pool| 8 * pool.current_num_threads());
+        event_count.div_ceil(pieces).max(1)
+    }
+
+    /// `vec![value; count]`, but the threads share the first touch of its memory.
+    pub(crate) fn filled<T: Clone + Send>(&self, value: T, count: usize) -> Vec<T> {
+        match self.threads_for(count) {
+            Some(pool) => pool.install(|| rayon::iter::repeat_n(value, count).collect()),
+            None => vec![value; count],
+        }
     }
 
     pub(crate) fn threads(&self) -> Option<&Arc<ThreadPool>> {

@@ -7,6 +7,7 @@ mod links;
 mod losses;
 mod merged;
 mod nest;
+mod order;
 mod placement;
 mod threads;
 
@@ -16,7 +17,7 @@ pub(crate) use threads::lanes_of_tracks;
 use crate::dialect::{Classifier, Subject};
 use crate::model::{Draft, Family, Kind, Thread, Trace};
 use crate::options::DecodeOptions;
-use crate::problem::{Code, Problem, ReadError, Result};
+use crate::problem::{Code, ReadError, Result};
 use crate::structure::OwnCategories;
 
 /// What a reader knows of the program that wrote its file.
@@ -125,11 +126,13 @@ impl Classified<'_> {
         if let Some(cat) = draft.info.family.nesting().instant_cat {
             instants::shorten(&mut draft, cat);
         }
-        let mut forest = nest::nest(&draft, &threads, &kinds, in_file_order, &options.pool);
+        let (keys, lanes) = order::keys(&draft, &threads, &kinds, in_file_order, &options.pool);
+        let mut forest = nest::nest(&draft, &kinds, &keys, &lanes, &options.pool);
+        drop(keys);
         classifier.refine(&draft, &forest.nodes, &mut forest.kinds);
-        if forest.overlap_count > 0 {
-            let overlap = Problem::new(Code::Overlap, Some(forest.first_overlap));
-            draft.problems.add(Problem { count: forest.overlap_count, ..overlap });
+        for id in forest.overlapping {
+            let record = &draft.records[forest.nodes[id.index()].record as usize];
+            draft.problems.report(Code::Overlap, record.offset);
         }
         draft.info.event_count = forest.nodes.len();
         (draft.info.start_ts, draft.info.end_ts) = forest.span.unzip();
@@ -142,7 +145,7 @@ impl Classified<'_> {
             threads,
             records: draft.records,
             nodes: forest.nodes,
-            lanes: forest.lanes,
+            lanes,
             links: draft.links,
             merged_ranks: draft.merged_ranks,
             args: draft.args,

@@ -1,191 +1,193 @@
 //! Builds the trees. Sorted by start, a lane's events are already in pre-order, so that one pass
 //! with a stack gives every parent.
+//!
+//! Pieces of that order are nested in parallel, each as if nothing were open at its start. What is
+//! open there matters only to the roots of the piece's first lane, which then get their parents.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use super::order::Key;
 use crate::dialect::Nesting;
-use crate::model::{Draft, EventId, Kind, Node, Record, Thread};
+use crate::model::{Draft, EventId, Kind, LabelId, Node};
 use crate::options::DecodePool;
 
 /// The trees of a trace. `nodes` and `kinds` are indexed by event.
-#[derive(Default)]
 pub(super) struct Forest {
     pub nodes: Vec<Node>,
     pub kinds: Vec<Kind>,
-    pub lanes: Vec<Range<u32>>,
     /// The first start and the last end.
     pub span: Option<(i64, i64)>,
-    pub overlap_count: u64,
-    pub first_overlap: u64,
+    /// The events that start inside another and end after it.
+    pub overlapping: Vec<EventId>,
 }
 
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-struct Key {
+/// The events that may still get children, with their ends.
+type Open = Vec<(EventId, i64)>;
+
+/// An event that looks for its parent.
+struct Orphan {
+    id: EventId,
     ts: i64,
-    record: u32,
+    end: i64,
+    is_summary: bool,
 }
 
-/// `kinds` is indexed by record. `in_file_order` skips the sort, and so suits only a file of device
-/// work, which has no children.
+/// An event that nothing in its own piece holds, and its place once that is known.
+struct Root {
+    id: EventId,
+    parent: Option<EventId>,
+    depth: u32,
+}
+
+struct Piece {
+    /// Of its first lane, if an earlier piece has begun that.
+    roots: Vec<Root>,
+    /// Where that lane ends, or else the piece.
+    roots_end: usize,
+    /// What is open at its end.
+    open: Open,
+    span: (i64, i64),
+    overlapping: Vec<EventId>,
+}
+
+/// `kinds` is indexed by record.
 pub(super) fn nest(
     draft: &Draft,
-    threads: &[Thread],
     kinds: &[Kind],
-    in_file_order: bool,
-    pool: &DecodePool,
-) -> Forest {
-    let records = &draft.records;
-    let nesting = draft.info.family.nesting();
-    let (mut keys, lanes) = if let Some(kind_apart) = nesting.kind_apart {
-        let own_threads = own_threads(threads);
-        by_lane(records, 2 * threads.len(), |index, record| {
-            2 * own_threads[record.track.index()] + usize::from(kinds[index] == kind_apart)
-        })
-    } else {
-        by_lane(records, threads.len(), |_, record| threads[record.track.index()].lane as usize)
-    };
-    let in_nesting_order = |a: &Key, b: &Key| {
-        ({ a.ts }).cmp(&{ b.ts }).then_with(|| {
-            let longer_first =
-                records[b.record as usize].end().cmp(&records[a.record as usize].end());
-            longer_first.then(if nesting.is_parent_last {
-                b.record.cmp(&a.record)
-            } else {
-                a.record.cmp(&b.record)
-            })
-        })
-    };
-    if !in_file_order {
-        sort_lanes(&mut keys, &lanes, pool, in_nesting_order);
-    }
-
-    let mut forest = Forest { first_overlap: u64::MAX, ..Forest::default() };
-    forest.nodes.reserve_exact(keys.len());
-    forest.kinds.reserve_exact(keys.len());
-    let mut open = Vec::new();
-    for lane in &lanes {
-        forest.add_lane(
-            &keys[lane.start as usize..lane.end as usize],
-            records,
-            kinds,
-            nesting,
-            &mut open,
-        );
-    }
-    forest.lanes = lanes;
-    forest
-}
-
-/// For each track, the first track of the same thread: Clang's async includes lie on their thread.
-fn own_threads(threads: &[Thread]) -> Vec<usize> {
-    let mut first = foldhash::HashMap::default();
-    threads
-        .iter()
-        .enumerate()
-        .map(|(index, thread)| *first.entry((thread.pid, thread.tid)).or_insert(index))
-        .collect()
-}
-
-/// A counting sort, which keeps file order within each lane.
-fn by_lane(
-    records: &[Record],
-    lane_count: usize,
-    lane_of: impl Fn(usize, &Record) -> usize,
-) -> (Vec<Key>, Vec<Range<u32>>) {
-    let mut lanes = vec![0..0; lane_count];
-    for (index, record) in records.iter().enumerate() {
-        lanes[lane_of(index, record)].end += 1;
-    }
-    let mut start = 0;
-    for lane in &mut lanes {
-        (*lane, start) = (start..start, start + lane.end);
-    }
-    let mut keys = vec![Key::default(); records.len()];
-    for (index, record) in records.iter().enumerate() {
-        let lane = &mut lanes[lane_of(index, record)];
-        keys[lane.end as usize] = Key { ts: record.ts, record: index as u32 };
-        lane.end += 1;
-    }
-    (keys, lanes)
-}
-
-/// Writers give a few sorted stretches, which a stable sort only has to merge.
-fn sort_lanes(
-    mut keys: &mut [Key],
+    keys: &[Key],
     lanes: &[Range<u32>],
     pool: &DecodePool,
-    order: impl Fn(&Key, &Key) -> Ordering + Sync,
-) {
-    let pool = pool.threads_for(keys.len());
-    let unsorted = lanes
-        .iter()
-        .filter_map(|lane| keys.split_off_mut(..lane.len()))
-        .filter(|lane| lane.len() > 1);
-    match pool {
-        Some(pool) => {
-            let unsorted: Vec<_> = unsorted.collect();
-            pool.install(|| unsorted.into_par_iter().for_each(|lane| lane.par_sort_by(&order)));
+) -> Forest {
+    let (count, length) = (keys.len(), pool.piece_length(keys.len()));
+    let (label, last_descendant) = (LabelId::new(0), EventId::new(0));
+    let blank = Node { record: 0, label, depth: 0, parent: None, last_descendant };
+    let (mut nodes, mut event_kinds) = (pool.filled(blank, count), vec![Kind::Other; count]);
+    let source = Source { draft, kinds, keys, lanes, nesting: draft.info.family.nesting() };
+    let outputs = nodes.chunks_mut(length).zip(event_kinds.chunks_mut(length)).enumerate();
+    let mut pieces = pool.map_for(count, outputs.collect(), |(number, (nodes, kinds))| {
+        source.nest_piece(number * length, nodes, kinds)
+    });
+
+    let (mut open, mut overlapping) = (Open::new(), Vec::new());
+    for (number, piece) in pieces.iter_mut().enumerate() {
+        for root in &mut piece.roots {
+            if open.is_empty() {
+                break;
+            }
+            if source.close_around(&source.orphan(root.id), &mut open, &mut nodes, 0) {
+                piece.overlapping.push(root.id);
+            }
+            (root.parent, root.depth) = (open.last().map(|&(id, _)| id), open.len() as u32);
         }
-        None => unsorted.for_each(|lane| lane.sort_by(&order)),
+        let end = count.min((number + 1) * length);
+        if piece.roots.is_empty() || piece.roots_end < end {
+            close_all(&mut open, &mut nodes, 0, piece.roots_end);
+        }
+        open.append(&mut piece.open);
+        overlapping.append(&mut piece.overlapping);
+    }
+    close_all(&mut open, &mut nodes, 0, count);
+    let outputs = nodes.chunks_mut(length).zip(&pieces).enumerate();
+    pool.map_for(count, outputs.collect(), |(number, (nodes, piece))| {
+        let (start, mut end) = (number * length, piece.roots_end);
+        for root in piece.roots.iter().rev() {
+            let tree = &mut nodes[root.id.index() - start..end - start];
+            tree[0].parent = root.parent;
+            tree.iter_mut().for_each(|node| node.depth += root.depth);
+            end = root.id.index();
+        }
+    });
+    overlapping.sort_unstable();
+    overlapping.dedup();
+    let span = pieces.iter().map(|piece| piece.span).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    Forest { nodes, kinds: event_kinds, span, overlapping }
+}
+
+/// `nodes` are those from `start` on, and the trees end before `end`.
+fn close_all(open: &mut Open, nodes: &mut [Node], start: usize, end: usize) {
+    for (holder, _) in open.drain(..) {
+        nodes[holder.index() - start].last_descendant = EventId::new(end - 1);
     }
 }
 
-impl Forest {
-    /// `open` holds the events that may still get children, with their ends; it is left empty.
-    fn add_lane(
-        &mut self,
-        keys: &[Key],
-        records: &[Record],
-        kinds: &[Kind],
-        nesting: Nesting,
-        open: &mut Vec<(EventId, i64)>,
-    ) {
-        if keys.is_empty() {
-            return;
-        }
-        let slack = nesting.slack_ns;
-        let (mut first_ts, mut last_end) = self.span.unwrap_or((i64::MAX, i64::MIN));
-        for key in keys {
-            let (record, kind) = (&records[key.record as usize], kinds[key.record as usize]);
-            let end = record.end();
-            (first_ts, last_end) = (first_ts.min(key.ts), last_end.max(end));
-            let is_summary = nesting.summary_kind == Some(kind);
-            let mut overlaps = false;
-            while let Some(&(holder, holder_end)) = open.last() {
-                if key.ts < holder_end && end <= holder_end.saturating_add(slack) && !is_summary {
-                    break;
+struct Source<'a> {
+    draft: &'a Draft,
+    kinds: &'a [Kind],
+    keys: &'a [Key],
+    lanes: &'a [Range<u32>],
+    nesting: Nesting,
+}
+
+impl Source<'_> {
+    /// Fills `nodes` and `kinds`, which are those from `start` on.
+    fn nest_piece(&self, start: usize, nodes: &mut [Node], kinds: &mut [Kind]) -> Piece {
+        let end = start + nodes.len();
+        let (mut open, mut roots, mut overlapping) = (Open::new(), Vec::new(), Vec::new());
+        let (mut span, mut roots_end) = ((i64::MAX, i64::MIN), start);
+        let lanes = &self.lanes[self.lanes.partition_point(|lane| lane.end as usize <= start)..];
+        for lane in lanes.iter().take_while(|lane| (lane.start as usize) < end) {
+            let places = start.max(lane.start as usize)..end.min(lane.end as usize);
+            let is_continued = (lane.start as usize) < start;
+            close_all(&mut open, nodes, start, places.start);
+            if is_continued {
+                roots_end = places.end;
+            }
+            for place in places {
+                let (id, key) = (EventId::new(place), self.keys[place]);
+                let (record, kind) =
+                    (&self.draft.records[key.record as usize], self.kinds[key.record as usize]);
+                let event = self.orphan(id);
+                span = (span.0.min(event.ts), span.1.max(event.end));
+                if self.close_around(&event, &mut open, nodes, start) {
+                    overlapping.push(id);
                 }
-                overlaps |= key.ts < holder_end;
-                self.close(holder);
-                open.pop();
-            }
-            if overlaps && nesting.reports_overlaps {
-                self.overlap_count += 1;
-                self.first_overlap = self.first_overlap.min(record.offset);
-            }
-            let id = EventId::new(self.nodes.len());
-            let parent = open.last().map(|&(parent, _)| parent);
-            self.nodes.push(Node {
-                record: key.record,
-                label: record.label,
-                depth: open.len() as u32,
-                parent,
-                last_descendant: id,
-            });
-            self.kinds.push(kind);
-            if !kind.is_device_work() && !is_summary {
-                open.push((id, end));
+                let (parent, depth) = (open.last().map(|&(id, _)| id), open.len() as u32);
+                nodes[place - start] = Node {
+                    record: key.record,
+                    label: record.label,
+                    depth,
+                    parent,
+                    last_descendant: id,
+                };
+                kinds[place - start] = kind;
+                if !kind.is_device_work() && !event.is_summary {
+                    open.push((id, event.end));
+                }
+                if is_continued && parent.is_none() {
+                    roots.push(Root { id, parent, depth });
+                }
             }
         }
-        open.drain(..).for_each(|(holder, _)| self.close(holder));
-        self.span = Some((first_ts, last_end));
+        Piece { roots, roots_end, open, span, overlapping }
     }
 
-    fn close(&mut self, holder: EventId) {
-        self.nodes[holder.index()].last_descendant = EventId::new(self.nodes.len() - 1);
+    #[inline(always)]
+    fn orphan(&self, id: EventId) -> Orphan {
+        let Key { ts, record } = self.keys[id.index()];
+        let is_summary = self.nesting.summary_kind == Some(self.kinds[record as usize]);
+        Orphan { id, ts, end: self.draft.records[record as usize].end(), is_summary }
+    }
+
+    /// Closes the open events that do not hold `event`. Returns whether it overlaps one of them, if
+    /// that is worth a warning. `nodes` are those from `start` on.
+    #[inline(always)]
+    fn close_around(
+        &self,
+        event: &Orphan,
+        open: &mut Open,
+        nodes: &mut [Node],
+        start: usize,
+    ) -> bool {
+        let holds = |end: i64| {
+            event.ts < end
+                && event.end <= end.saturating_add(self.nesting.slack_ns)
+                && !event.is_summary
+        };
+        let mut overlaps = false;
+        while let Some((holder, end)) = open.pop_if(|&mut (_, end)| !holds(end)) {
+            overlaps |= event.ts < end;
+            nodes[holder.index() - start].last_descendant = EventId::new(event.id.index() - 1);
+        }
+        overlaps && self.nesting.reports_overlaps
     }
 }

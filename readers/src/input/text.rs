@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::io::{self, Cursor, Read};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::{Encoding, UTF_8};
@@ -25,6 +26,10 @@ pub(crate) struct Text {
     /// Where the stream starts in the content: past a UTF-8 byte order mark.
     pub start: u64,
     flaw: Arc<OnceLock<Code>>,
+    bytes_read: u64,
+    /// Counts the bytes that come from the disk.
+    progress: Arc<AtomicU64>,
+    progress_at_start: u64,
 }
 
 impl Text {
@@ -33,7 +38,8 @@ impl Text {
         let file_bytes = file.file.metadata()?.len();
         let mut magic = peek(&mut file.clone(), 4)?;
         file.progress = Arc::clone(&limits.progress);
-        let flaw = Arc::default();
+        let (flaw, progress) = (Arc::default(), Arc::clone(&limits.progress));
+        let progress_at_start = progress.load(Relaxed);
         let mut stream = match Decompressor::new(&magic, &file, file_bytes, &flaw)? {
             Some(mut decompressor) => {
                 magic = peek(&mut decompressor, 4)?;
@@ -53,7 +59,7 @@ impl Text {
                 stream = Stream::Decoded(Box::new(decoder));
             }
         }
-        Ok(Self { stream, file_bytes, start, flaw })
+        Ok(Self { stream, file_bytes, start, flaw, bytes_read: 0, progress, progress_at_start })
     }
 
     /// The file itself, if other threads can read any part of the text from it.
@@ -62,6 +68,16 @@ impl Text {
             Stream::Plain(file) => Some(file),
             Stream::Decoded(_) => None,
         }
+    }
+
+    /// About what share of the text lies before `offset`.
+    pub fn share_before(&self, offset: u64) -> f64 {
+        let packed = self.progress.load(Relaxed) - self.progress_at_start;
+        let bytes = match self.stream {
+            Stream::Plain(_) => offset as f64,
+            Stream::Decoded(_) => packed as f64 * offset as f64 / self.bytes_read as f64,
+        };
+        bytes / self.file_bytes as f64
     }
 
     /// `truncated` or `trailing_data`, if the compressed stream has either. Known only at the end.
@@ -88,7 +104,7 @@ impl Read for Stream {
 
 impl Read for Text {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.stream.read(buffer)
+        self.stream.read(buffer).inspect(|&count| self.bytes_read += count as u64)
     }
 }
 

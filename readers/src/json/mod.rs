@@ -3,6 +3,7 @@
 //!
 //! No crate fits: those that use SIMD need a whole document in memory, and none reads past damage.
 
+pub mod checked;
 pub mod number;
 pub mod repair;
 pub mod scan;

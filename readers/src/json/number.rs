@@ -1,5 +1,7 @@
 //! Decimal text to integers, exactly: no value passes through a float.
 
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
+
 /// Microseconds as nanoseconds.
 #[inline(always)]
 pub fn micros_to_nanos(text: &[u8]) -> Option<i64> {
@@ -30,31 +32,33 @@ pub fn integer(text: &[u8]) -> Option<i64> {
 
 /// The value of one to eighteen digits.
 #[inline(always)]
-fn plain_digits(mut text: &[u8]) -> Option<i64> {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+fn plain_digits(text: &[u8]) -> Option<i64> {
+    if let (Some(first), Some(last), ..=16) = (text.first_chunk(), text.last_chunk(), text.len()) {
+        // The two words overlap. The shift leaves zeros in front of the digits of the first alone.
+        let [first, last] = [first, last].map(|word| u64::from_le_bytes(*word) ^ (ONES * 0x30));
+        let first = first.unbounded_shl(8 * (16 - text.len() as u32));
+        return Some(eight_digits(first)? * 100_000_000 + eight_digits(last)?);
+    }
     if text.is_empty() || text.len() > 18 {
         return None;
     }
-    let mut value = 0u64;
-    while let Some((chunk, rest)) = text.split_first_chunk() {
-        let digits = u64::from_le_bytes(*chunk) ^ (ONES * 0x30);
-        if (digits | digits.wrapping_add(ONES * 118)) & (ONES * 0x80) != 0 {
-            return None;
-        }
-        // Neighbouring digits join into numbers of two, four and eight digits.
-        let twos = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-        value = value * 100_000_000 + (fours & 0xffff) * 10_000 + (fours >> 32);
-        text = rest;
-    }
-    for byte in text {
+    let push = |value: i64, byte: &u8| {
         let digit = byte.wrapping_sub(b'0');
-        if digit > 9 {
-            return None;
-        }
-        value = value * 10 + u64::from(digit);
+        (digit <= 9).then(|| value * 10 + i64::from(digit))
+    };
+    text.iter().try_fold(0, push)
+}
+
+/// Each byte is to hold a value from 0 to 9, the lowest byte the first.
+#[inline(always)]
+fn eight_digits(digits: u64) -> Option<i64> {
+    if (digits | digits.wrapping_add(ONES * 118)) & (ONES * 0x80) != 0 {
+        return None;
     }
-    Some(value as i64)
+    // Neighbouring digits join into numbers of two, four and eight digits.
+    let twos = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours & 0xffff) * 10_000 + (fours >> 32)) as i64)
 }
 
 /// A decimal number, with any fraction and exponent, times ten to the power of `shift`.
@@ -137,10 +141,22 @@ mod tests {
 
     #[test]
     fn an_integer_has_one_spelling() {
-        for value in [0, 7, -7, 123_456_789_012_345_678, i64::MAX, i64::MIN] {
+        let of_each_length = (0..18).map(|power| 987_654_321_012_345_678 / 10i64.pow(power));
+        for value in of_each_length.chain([0, -7, i64::MAX, i64::MIN]) {
             assert_eq!(integer(value.to_string().as_bytes()), Some(value));
         }
-        for text in ["", "-", "-0", "07", "+7", "7.0", "0x7", "9223372036854775808"] {
+        for text in [
+            "",
+            "-",
+            "-0",
+            "07",
+            "+7",
+            "7.0",
+            "0x7",
+            "1x345678901",
+            "1234567890x",
+            "9223372036854775808",
+        ] {
             assert_eq!(integer(text.as_bytes()), None, "{text}");
         }
     }

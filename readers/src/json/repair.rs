@@ -1,10 +1,8 @@
 //! The careful path: rewrites one value, as real writers damage it, into valid JSON.
 //! Valid text comes out as it went in.
 
-use std::io::Write;
-
 use super::simd::Portable;
-use super::{MAX_DEPTH, scan};
+use super::{Json, MAX_DEPTH, scan};
 use crate::problem::Code;
 
 /// Why a value cannot be repaired.
@@ -13,7 +11,24 @@ pub enum JsonError {
     /// The text ends first; more of it may complete the value.
     RanOut,
     Invalid,
+    /// It is nested deeper than [`MAX_DEPTH`].
+    TooDeep,
 }
+
+/// What a read found out about an object inside its value, or about the value itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Unknown,
+    /// It is whole, but has no string `ph`.
+    NoRecord,
+    /// To read it alone would fail so.
+    Broken(JsonError),
+}
+
+/// A read goes on past [`MAX_DEPTH`], to learn which of the objects inside are too deep as well.
+const MAX_EXPLORED_DEPTH: u32 = 4 * MAX_DEPTH;
+/// A shorter object is as quickly read again as remembered.
+const LEAST_REMEMBERED_BYTES: usize = 32;
 
 /// A repaired value. Callers reuse the struct, which spares them an allocation.
 #[derive(Default)]
@@ -21,6 +36,10 @@ pub struct Repaired {
     pub text: Vec<u8>,
     /// The code of each repair that was needed, once.
     pub repairs: Vec<Code>,
+    /// Whether the value is an object with a string `ph`.
+    pub has_phase: bool,
+    /// By where the objects start. A read that fails leaves these too.
+    pub verdicts: Vec<(u32, Verdict)>,
 }
 
 impl Repaired {
@@ -28,8 +47,17 @@ impl Repaired {
     pub fn read(&mut self, input: &[u8]) -> Result<usize, JsonError> {
         self.text.clear();
         self.repairs.clear();
-        let mut repairer = Repairer { input, at: 0, out: self };
-        repairer.value(0)?;
+        self.verdicts.clear();
+        self.has_phase = false;
+        let mut repairer = Repairer { input, at: 0, copied: 0, deepest: 0, out: self };
+        let outcome = repairer.value(0);
+        if repairer.deepest > MAX_DEPTH {
+            // The caller will not try again with more text, which might complete those objects.
+            self.verdicts.retain(|&(_, verdict)| verdict != Verdict::Broken(JsonError::RanOut));
+            return Err(JsonError::TooDeep);
+        }
+        outcome?;
+        repairer.replace(repairer.at, b"");
         Ok(repairer.at)
     }
 }
@@ -37,6 +65,10 @@ impl Repaired {
 struct Repairer<'a> {
     input: &'a [u8],
     at: usize,
+    /// The input before this has gone to the output.
+    copied: usize,
+    /// The greatest depth since the innermost open array or object began.
+    deepest: u32,
     out: &'a mut Repaired,
 }
 
@@ -47,21 +79,25 @@ impl Repairer<'_> {
         }
     }
 
-    fn copy_to(&mut self, end: usize) {
-        self.out.text.extend_from_slice(&self.input[self.at..end]);
-        self.at = end;
+    /// Puts `new` in the place of the input from `start` to `self.at`.
+    fn replace(&mut self, start: usize, new: &[u8]) {
+        self.out.text.extend_from_slice(&self.input[self.copied..start]);
+        self.out.text.extend_from_slice(new);
+        self.copied = self.at;
     }
 
     /// The next byte that is not white space.
+    #[inline]
     fn peek(&mut self) -> Result<u8, JsonError> {
-        self.copy_to(scan::skip_space(self.input, self.at));
+        self.at = scan::skip_space(self.input, self.at);
         self.input.get(self.at).copied().ok_or(JsonError::RanOut)
     }
 
+    #[inline]
     fn value(&mut self, depth: u32) -> Result<(), JsonError> {
         match self.peek()? {
             b'"' => self.string(),
-            b'{' | b'[' if depth >= MAX_DEPTH => Err(JsonError::Invalid),
+            b'{' | b'[' if depth >= MAX_EXPLORED_DEPTH => Err(JsonError::TooDeep),
             open @ (b'{' | b'[') => self.container(open, depth + 1),
             b':' => Err(JsonError::Invalid),
             b',' | b']' | b'}' if depth == 0 => Err(JsonError::Invalid),
@@ -70,19 +106,38 @@ impl Repairer<'_> {
     }
 
     fn container(&mut self, open: u8, depth: u32) -> Result<(), JsonError> {
-        let close = open + 2;
-        self.copy_to(self.at + 1);
+        let (start, deepest_before) = (self.at, std::mem::replace(&mut self.deepest, depth));
+        let outcome = self.items(open, depth);
+        let verdict = match outcome {
+            _ if self.deepest - depth >= MAX_DEPTH => Verdict::Broken(JsonError::TooDeep),
+            Ok(true) | Err(JsonError::TooDeep) => Verdict::Unknown,
+            Ok(false) => Verdict::NoRecord,
+            Err(error) => Verdict::Broken(error),
+        };
+        let is_long =
+            self.at - start >= LEAST_REMEMBERED_BYTES || outcome == Err(JsonError::RanOut);
+        if open == b'{' && verdict != Verdict::Unknown && is_long {
+            self.out.verdicts.extend(u32::try_from(start).map(|start| (start, verdict)));
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        outcome.map(|has_phase| self.out.has_phase = has_phase)
+    }
+
+    /// Returns whether it has a string `ph`.
+    #[inline]
+    fn items(&mut self, open: u8, depth: u32) -> Result<bool, JsonError> {
+        let (close, mut has_phase) = (open + 2, false);
+        self.at += 1;
         while self.peek()? != close {
-            if open == b'{' {
-                self.key()?;
+            if open == b'{' && self.key()? {
+                has_phase = self.peek()? == b'"';
             }
             self.value(depth)?;
             match self.peek()? {
                 b',' => {
-                    let comma = self.out.text.len();
-                    self.copy_to(self.at + 1);
-                    if self.peek()? == close {
-                        self.out.text.remove(comma);
+                    self.at += 1;
+                    if scan::byte(self.input, scan::skip_space(self.input, self.at)) == close {
+                        self.replace(self.at - 1, b"");
                         self.note(Code::Comma);
                     }
                 }
@@ -90,42 +145,52 @@ impl Repairer<'_> {
                 _ => return Err(JsonError::Invalid),
             }
         }
-        self.copy_to(self.at + 1);
-        Ok(())
+        self.at += 1;
+        Ok(has_phase)
     }
 
-    fn key(&mut self) -> Result<(), JsonError> {
+    /// Returns whether it is `ph`.
+    fn key(&mut self) -> Result<bool, JsonError> {
         if self.peek()? != b'"' {
             return Err(JsonError::Invalid);
         }
+        let start = self.at;
         self.string()?;
+        let key = Json(&self.input[start..self.at]);
+        let is_phase =
+            key.0 == b"\"ph\"" || matches!(key.0.len(), 9 | 14) && *key.bytes() == *b"ph";
         if self.peek()? != b':' {
             return Err(JsonError::Invalid);
         }
-        self.copy_to(self.at + 1);
-        Ok(())
+        self.at += 1;
+        Ok(is_phase)
     }
 
     /// A number, a literal, a bare word or nothing at all.
+    #[inline]
     fn word(&mut self) -> Result<(), JsonError> {
-        let rest = &self.input[self.at..];
-        let ends_word = |byte: &u8| scan::is_space(*byte) || b",:[]{}\"".contains(byte);
+        let (start, rest) = (self.at, &self.input[self.at..]);
+        let ends_word = |&byte: &u8| {
+            scan::is_space(byte) || matches!(byte, b',' | b':' | b'[' | b']' | b'{' | b'}' | b'"')
+        };
         let word = &rest[..rest.iter().position(ends_word).ok_or(JsonError::RanOut)?];
-        if scan::scalar(Portable, word, 0, &mut false) == Some(word.len()) {
-            self.out.text.extend_from_slice(word);
-        } else {
-            self.out.text.extend_from_slice(b"null");
+        self.at += word.len();
+        if scan::scalar(Portable, word, 0, &mut false) != Some(word.len()) {
+            self.replace(start, b"null");
             self.note(Code::BadValue);
         }
-        self.at += word.len();
         Ok(())
     }
 
+    #[inline]
     fn string(&mut self) -> Result<(), JsonError> {
-        if let Some(end) = scan::string(Portable, self.input, self.at, &mut false) {
-            self.copy_to(end);
-            return Ok(());
-        }
+        let end = scan::string(Portable, self.input, self.at, &mut false);
+        self.at = end.map_or_else(|| self.repair_string(), Ok)?;
+        Ok(())
+    }
+
+    /// Returns the place after the string.
+    fn repair_string(&mut self) -> Result<usize, JsonError> {
         let start = self.at + 1;
         let mut end = start;
         let mut escapes_hold = true;
@@ -140,13 +205,14 @@ impl Repairer<'_> {
             end += 2;
         }
         self.note(Code::BadString);
+        self.replace(self.at, b"");
         write_string(
             &String::from_utf8_lossy(&self.input[start..end]),
             escapes_hold,
             &mut self.out.text,
         );
-        self.at = end + 1;
-        Ok(())
+        self.copied = end + 1;
+        Ok(end + 1)
     }
 }
 
@@ -163,11 +229,14 @@ fn write_string(body: &str, escapes_hold: bool, out: &mut Vec<u8>) {
             b'\\' if rest.get(1) == Some(&b'"') => (b"\\\"", 2),
             b'\\' => (b"\\\\", 1),
             ..b' ' => {
-                // Writing to a Vec cannot fail.
-                let _ = write!(out, "\\u{first:04x}");
+                let digit = b"0123456789abcdef"[usize::from(first % 16)];
+                out.extend_from_slice(&[b'\\', b'u', b'0', b'0', b'0' + first / 16, digit]);
                 (b"", 1)
             }
-            _ => (&rest[..1], 1),
+            _ => {
+                let length = rest.iter().take_while(|&&byte| byte >= b' ' && byte != b'\\').count();
+                (&rest[..length], length)
+            }
         };
         out.extend_from_slice(replacement);
         rest = &rest[length..];

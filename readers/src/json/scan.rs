@@ -3,8 +3,9 @@
 //! Each function takes the place at which its token starts and returns the place after it. `None`
 //! means that the text is invalid or ends too soon; [`super::repair`] tells which.
 
+use super::Json;
 use super::MAX_DEPTH;
-use super::simd::Simd;
+use super::simd::{CHUNK, Simd};
 
 /// The byte at `at`, or 0, which no token accepts.
 #[inline(always)]
@@ -119,6 +120,25 @@ pub fn number(text: &[u8], mut at: usize) -> Option<usize> {
     Some(at)
 }
 
+/// As [`number`], but `None` also for a sign, an exponent, or a number near the end of the text.
+#[inline(always)]
+pub fn short_number(simd: impl Simd, text: &[u8], at: usize) -> Option<usize> {
+    let chunk: &[u8; CHUNK] = text.get(at..)?.first_chunk()?;
+    let others = !simd.digits(chunk);
+    let mut length = others.trailing_zeros() as usize;
+    if length == 0 || chunk[0] == b'0' && length > 1 {
+        return None;
+    }
+    if *chunk.get(length)? == b'.' {
+        let point = length;
+        length = (others & (others - 1)).trailing_zeros() as usize;
+        if length == point + 1 {
+            return None;
+        }
+    }
+    (chunk.get(length)? | 0x20 != b'e').then_some(at + length)
+}
+
 /// Passes over any value but an array or an object.
 #[inline(always)]
 pub fn scalar(simd: impl Simd, text: &[u8], at: usize, escaped: &mut bool) -> Option<usize> {
@@ -226,8 +246,17 @@ pub struct Members {
 pub struct Member<'a> {
     /// The key's text, with its quotes.
     pub key: &'a [u8],
-    pub key_escaped: bool,
+    key_escaped: bool,
     pub value_at: usize,
+}
+
+impl Member<'_> {
+    /// Gives `look` the content of the key.
+    #[inline(always)]
+    pub fn with_key<T>(&self, look: impl Fn(&[u8]) -> T) -> T {
+        let key = Json(self.key);
+        if self.key_escaped { look(&key.bytes()) } else { look(key.unquoted()) }
+    }
 }
 
 impl Members {

@@ -1,12 +1,13 @@
 //! Gives each record its meaning, by its phase.
 
-use super::fields::{Args, RecordFields};
+use super::fields::Field::*;
+use super::fields::RecordFields;
 use crate::json::number::micros_to_nanos;
 use crate::json::simd::Portable;
-use crate::json::{Json, overlay};
+use crate::json::{Json, overlay, scan};
 use crate::model::{
-    ArgsRef, AsyncLane, Counter, Draft, FlowMark, Kind, LabelId, Link, LinkId, Maybe, RawId,
-    Record, StrId, Track, TrackId,
+    ArgsRef, AsyncLane, Counter, Draft, FlowMark, Kind, LabelId, Link, Maybe, RawId, Record, StrId,
+    Track, TrackId,
 };
 use crate::problem::Code;
 
@@ -21,17 +22,17 @@ pub struct Collector {
     pub saw_shapes: bool,
     pub saw_phase: bool,
     pub saw_time: bool,
-    /// Most records lie on the track of the record before.
-    last_track: Option<(RawId, RawId, TrackId)>,
+    /// Most records lie on the track of the record before. It is known by the text of its ids.
+    last_track: Option<([ShortText; 2], TrackId)>,
     last_async_track: Option<TrackId>,
 }
 
 impl Collector {
     pub fn add(&mut self, fields: &RecordFields<'_>, offset: u64) {
-        let ph = match fields.ph.0 {
+        let ph = match fields[Ph].0 {
             [b'"', ph, b'"'] => *ph,
-            _ if fields.ph.is_string() => {
-                <[u8; 1]>::try_from(&*fields.ph.bytes()).map_or(0, |[ph]| ph)
+            _ if fields[Ph].is_string() => {
+                <[u8; 1]>::try_from(&*fields[Ph].bytes()).map_or(0, |[ph]| ph)
             }
             _ if fields.has_members => return self.draft.problems.report(Code::BadRecord, offset),
             _ => return,
@@ -43,7 +44,7 @@ impl Collector {
             b'M' => return self.add_name(fields),
             _ => return self.draft.problems.report(Code::UnsupportedPhase, offset),
         }
-        let Some(ts) = micros_to_nanos(fields.ts.unquoted()) else {
+        let Some(ts) = micros_to_nanos(fields[Ts].unquoted()) else {
             return self.draft.problems.report(Code::BadTime, offset);
         };
         self.saw_time = true;
@@ -59,7 +60,7 @@ impl Collector {
             b'X' => self.duration(fields, ts, offset),
             b's' | b't' | b'f' => {
                 let id = self.any_id(fields).0;
-                let binds_forward = ph == b'f' && fields.bp.unquoted() != b"e";
+                let binds_forward = ph == b'f' && fields[Bp].unquoted() != b"e";
                 return self.draft.flow_marks.push(FlowMark {
                     ts,
                     offset,
@@ -74,14 +75,14 @@ impl Collector {
         };
         let mut record =
             Record { ts, dur, offset, args: ArgsRef::NONE, label, track, detail: None, link: None };
-        if fields.attr.is_known() {
+        if fields[Attr].is_known() {
             self.add_attributes(fields, &mut record);
         } else {
-            self.add_args(&fields.args, &mut record);
+            self.add_args(fields, &mut record);
         }
         match ph {
             b'E' | b'e' | b'F' => self.ends.push(record),
-            _ if fields.stated.is_known() => self.add_stated(fields.stated, record),
+            _ if fields[Stated].is_known() => self.add_stated(fields[Stated], record),
             _ => self.draft.records.push(record),
         }
     }
@@ -109,7 +110,8 @@ impl Collector {
 
     #[inline(always)]
     fn label(&mut self, ph: u8, fields: &RecordFields<'_>) -> LabelId {
-        let [cat, name] = [fields.cat, fields.name].map(|field| field.is_known().then_some(field));
+        let [cat, name] =
+            [fields[Cat], fields[Name]].map(|field| field.is_known().then_some(field));
         if fields.escaped {
             self.draft.label(ph, cat.map(Json::bytes).as_deref(), name.map(Json::bytes).as_deref())
         } else {
@@ -119,7 +121,7 @@ impl Collector {
 
     #[inline(always)]
     fn duration(&mut self, fields: &RecordFields<'_>, ts: i64, offset: u64) -> Maybe {
-        let dur = micros_to_nanos(fields.dur.unquoted())
+        let dur = micros_to_nanos(fields[Dur].unquoted())
             .filter(|&dur| dur >= 0 && ts.checked_add(dur).is_some());
         if dur.is_none() {
             self.draft.problems.report(Code::BadDuration, offset);
@@ -142,35 +144,39 @@ impl Collector {
     /// The record's `id` or `id2`, and whether that is confined to its process.
     #[inline(always)]
     fn any_id(&mut self, fields: &RecordFields<'_>) -> (RawId, bool) {
-        if fields.id.is_known() || !fields.id2.is_known() {
-            return (self.raw_id(fields.id), false);
+        if fields[Id].is_known() || !fields[Id2].is_known() {
+            return (self.raw_id(fields[Id]), false);
         }
-        match fields.id2.get("global") {
+        match fields[Id2].get("global") {
             global if global.is_known() => (self.raw_id(global), false),
-            _ => (self.raw_id(fields.id2.get("local")), true),
+            _ => (self.raw_id(fields[Id2].get("local")), true),
         }
     }
 
     #[inline(always)]
     fn thread_track(&mut self, fields: &RecordFields<'_>) -> TrackId {
-        let (pid, tid) = (self.raw_id(fields.pid), self.raw_id(fields.tid));
+        let ids = short_text(fields[Pid].0).zip(short_text(fields[Tid].0)).map(<[_; 2]>::from);
         match self.last_track {
-            Some((last_pid, last_tid, track)) if last_pid == pid && last_tid == tid => track,
-            _ => {
-                let track = self.draft.track(Track { pid, tid, async_lane: None });
-                self.last_track = Some((pid, tid, track));
-                track
-            }
+            Some((last_ids, track)) if Some(last_ids) == ids => track,
+            _ => self.other_track(fields, ids),
         }
     }
 
+    #[inline(never)]
+    fn other_track(&mut self, fields: &RecordFields<'_>, ids: Option<[ShortText; 2]>) -> TrackId {
+        let (pid, tid) = (self.raw_id(fields[Pid]), self.raw_id(fields[Tid]));
+        let track = self.draft.track(Track { pid, tid, async_lane: None });
+        self.last_track = ids.map(|ids| (ids, track));
+        track
+    }
+
     fn async_track(&mut self, fields: &RecordFields<'_>, label: LabelId) -> TrackId {
-        let (pid, tid) = (self.raw_id(fields.pid), self.raw_id(fields.tid));
+        let (pid, tid) = (self.raw_id(fields[Pid]), self.raw_id(fields[Tid]));
         let (id, is_local) = self.any_id(fields);
         let cat = self.draft.labels[label.index()].cat;
         let lane = AsyncLane {
             cat,
-            scope: self.string(fields.scope),
+            scope: self.string(fields[Scope]),
             id,
             process: is_local.then_some(pid),
         };
@@ -182,39 +188,39 @@ impl Collector {
     }
 
     #[inline(always)]
-    fn add_args(&mut self, args: &Args<'_>, record: &mut Record) {
-        if !args.has_content() {
+    fn add_args(&mut self, fields: &RecordFields<'_>, record: &mut Record) {
+        if !fields.has_args() {
             return;
         }
-        if args.detail.is_known() && args.detail.0 != b"\"\"" {
-            record.detail = match args.escaped {
-                true => self.string(args.detail),
-                false => Some(self.draft.strings.intern_utf8(args.detail.unquoted())),
+        if fields[Detail].is_known() && fields[Detail].0 != b"\"\"" {
+            record.detail = match fields.escaped {
+                true => self.string(fields[Detail]),
+                false => Some(self.draft.strings.intern_utf8(fields[Detail].unquoted())),
             };
         }
         record.args =
-            if record.detail.is_some() && args.member_count == 1 && args.detail.is_string() {
+            if record.detail.is_some() && fields.arg_count == 1 && fields[Detail].is_string() {
                 ArgsRef::ONLY_DETAIL
             } else if self.draft.args.were_dropped {
                 ArgsRef::NONE
             } else {
-                self.draft.args.push(args.text.0)
+                self.draft.args.push(fields[Args].0)
             };
-        self.saw_shapes |= args.has_shapes;
-        if args.correlation.is_known()
-            || args.device.is_known()
-            || args.stream.is_known()
-            || args.rank.is_known()
+        self.saw_shapes |= fields[Shapes].is_known();
+        if fields[Correlation].is_known()
+            || fields[Device].is_known()
+            || fields[Stream].is_known()
+            || fields[Rank].is_known()
         {
             let link = self.draft.link(Link {
-                device: args.device.integer().into(),
-                stream: args.stream.integer().into(),
-                correlation: args.correlation.integer().into(),
+                device: fields[Device].integer().into(),
+                stream: fields[Stream].integer().into(),
+                correlation: fields[Correlation].integer().into(),
                 ..Link::default()
             });
             record.link = Some(link);
-            if args.rank.is_known() {
-                self.draft.claimed_ranks.extend(args.rank.integer().map(|rank| (link, rank)));
+            if fields[Rank].is_known() {
+                self.draft.claimed_ranks.extend(fields[Rank].integer().map(|rank| (link, rank)));
             }
         }
     }
@@ -222,21 +228,21 @@ impl Collector {
     /// IBM's runtime writes its arguments under `attr`.
     #[cold]
     fn add_attributes(&mut self, fields: &RecordFields<'_>, record: &mut Record) {
-        let top = if fields.args.has_content() { fields.args.text } else { fields.attr };
-        let text = overlay(fields.attr, top);
-        let mut args = Args::default();
-        args.scan(Portable, &text, 0);
+        let top = if fields.has_args() { fields[Args] } else { fields[Attr] };
+        let text = overlay(fields[Attr], top);
+        let mut args = RecordFields::default();
+        args.scan_args(Portable, &text, 0);
         self.add_args(&args, record);
     }
 
     #[cold]
     fn add_name(&mut self, fields: &RecordFields<'_>) {
-        let holder = if fields.args.has_content() { fields.args.text } else { fields.attr };
-        let (pid, tid) = (self.raw_id(fields.pid), self.raw_id(fields.tid));
+        let holder = if fields.has_args() { fields[Args] } else { fields[Attr] };
+        let (pid, tid) = (self.raw_id(fields[Pid]), self.raw_id(fields[Tid]));
         // The track keeps its ids from being given to a text id.
         self.thread_track(fields);
         let Some(name) = self.string(holder.get("name")) else { return };
-        match &*fields.name.bytes() {
+        match &*fields[Name].bytes() {
             b"process_name" => self.draft.process_names.insert(pid, name),
             b"thread_name" => self.draft.thread_names.insert((pid, tid), name),
             _ => None,
@@ -245,21 +251,19 @@ impl Collector {
 
     #[inline(never)]
     fn add_counter(&mut self, fields: &RecordFields<'_>, ts: i64, offset: u64) {
-        let name = match (fields.name.text(), fields.id.text()) {
+        let name = match (fields[Name].text(), fields[Id].text()) {
             (name, Some(id)) => {
                 Some(self.draft.strings.intern(&format!("{}[{id}]", name.unwrap_or_default())))
             }
-            (_, None) => self.string(fields.name),
+            (_, None) => self.string(fields[Name]),
         };
         let track = self.thread_track(fields);
         let mut merged = Vec::new();
-        if fields.attr.is_known() {
-            merged = overlay(
-                fields.attr,
-                if fields.args.has_content() { fields.args.text } else { fields.attr },
-            );
+        if fields[Attr].is_known() {
+            merged =
+                overlay(fields[Attr], if fields.has_args() { fields[Args] } else { fields[Attr] });
         }
-        let args = if merged.is_empty() { fields.args.text } else { Json(&merged) };
+        let args = if merged.is_empty() { fields[Args] } else { Json(&merged) };
         let mut all_numbers = args.is_object() || !args.is_known();
         for (key, value) in args.members() {
             match (self.string(key), value.float()) {
@@ -273,79 +277,21 @@ impl Collector {
             self.draft.problems.report(Code::BadCounter, offset);
         }
     }
+}
 
-    /// Adds the records of the stretch that comes next in the file.
-    pub fn append(&mut self, next: Self) {
-        let (draft, other) = (&mut self.draft, next.draft);
-        let text = |id: StrId| other.strings.strings.get(id);
-        let strings: Vec<_> = (0..other.strings.strings.len())
-            .map(|index| draft.strings.intern(text(StrId::new(index))))
-            .collect();
-        let string = |id: StrId| strings[id.index()];
-        let raw_id = |id| if let RawId::Text(text) = id { RawId::Text(string(text)) } else { id };
-        let bytes = |id: Option<StrId>| id.map(|id| text(id).as_bytes());
-        let labels: Vec<_> = other
-            .labels
-            .iter()
-            .map(|label| draft.label(label.ph, bytes(label.cat), bytes(label.name)))
-            .collect();
-        let moved_lane = |lane: AsyncLane| AsyncLane {
-            cat: lane.cat.map(string),
-            scope: lane.scope.map(string),
-            id: raw_id(lane.id),
-            process: lane.process.map(raw_id),
-        };
-        let moved_track = |track: &Track| Track {
-            pid: raw_id(track.pid),
-            tid: raw_id(track.tid),
-            async_lane: track.async_lane.map(moved_lane),
-        };
-        let tracks: Vec<_> =
-            other.tracks.iter().map(|track| draft.track(moved_track(track))).collect();
+/// A text's length, and words that hold all of its bytes between them.
+type ShortText = (usize, u64, u64);
 
-        let (blocks_before, links_before) = (draft.args.append(other.args), draft.links.len());
-        draft.links.extend(other.links);
-        let moved_link = |link: LinkId| LinkId::new(links_before + link.index());
-        let claims = other.claimed_ranks.iter().map(|&(link, rank)| (moved_link(link), rank));
-        draft.claimed_ranks.extend(claims);
-        let moved_record = |record: &Record| Record {
-            args: record.args.after(blocks_before),
-            label: labels[record.label.index()],
-            track: tracks[record.track.index()],
-            detail: record.detail.map(string),
-            link: record.link.map(moved_link),
-            ..*record
-        };
-        if !next.stated_kinds.is_empty() {
-            self.stated_kinds.resize(draft.records.len(), Kind::Other);
-            self.stated_kinds.extend(next.stated_kinds);
-        }
-        draft.records.extend(other.records.iter().map(moved_record));
-        self.ends.extend(next.ends.iter().map(moved_record));
-        draft.flow_marks.extend(other.flow_marks.iter().map(|mark| FlowMark {
-            id: raw_id(mark.id),
-            label: labels[mark.label.index()],
-            track: tracks[mark.track.index()],
-            ..*mark
-        }));
-        draft.counters.extend(other.counters.iter().map(|counter| Counter {
-            name: counter.name.map(string),
-            series: string(counter.series),
-            track: tracks[counter.track.index()],
-            ..*counter
-        }));
-        draft
-            .process_names
-            .extend(other.process_names.iter().map(|(&pid, &name)| (raw_id(pid), string(name))));
-        draft.thread_names.extend(
-            other
-                .thread_names
-                .iter()
-                .map(|(&(pid, tid), &name)| ((raw_id(pid), raw_id(tid)), string(name))),
-        );
-        draft.problems.append(other.problems);
-        self.saw_phase |= next.saw_phase;
-        self.saw_time |= next.saw_time;
-        self.saw_shapes |= next.saw_shapes;
-    }
+/// `None` for over 16 bytes. To compare these takes no call and no loop.
+#[inline(always)]
+fn short_text(text: &[u8]) -> Option<ShortText> {
+    let (first, last) = if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
+        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
+    } else if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
+        (u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into())
+    } else {
+        let byte = |at| u64::from(scan::byte(text, at));
+        (byte(0) << 8 | byte(1), byte(2))
+    };
+    (text.len() <= 16).then_some((text.len(), first, last))
 }

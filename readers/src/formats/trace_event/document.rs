@@ -3,13 +3,16 @@
 use super::collector::Collector;
 use super::header::Header;
 use super::record_span::{RecordSpan, Separator, starts_with_record};
+use super::verdicts::Verdicts;
 use super::window::Window;
 use crate::input::Text;
-use crate::json::Json;
-use crate::json::repair::{JsonError, Repaired};
+use crate::json::repair::{JsonError, Repaired, Verdict};
+use crate::json::scan::{self, is_space};
+use crate::json::simd::Portable;
+use crate::json::{Json, MAX_DEPTH};
 use crate::model::Family;
 use crate::options::DecodeOptions;
-use crate::problem::{Code, Result};
+use crate::problem::{Code, Problem, Result};
 
 const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
 
@@ -37,6 +40,7 @@ pub struct Document<'a> {
     collector: Collector,
     header: Header,
     repaired: Repaired,
+    verdicts: Verdicts,
     /// Whether to stop as soon as the text is known to be a trace.
     probing: bool,
     is_trace: bool,
@@ -50,6 +54,7 @@ impl<'a> Document<'a> {
             collector: Collector::default(),
             header: Header::default(),
             repaired: Repaired::default(),
+            verdicts: Verdicts::default(),
             probing: false,
             is_trace: false,
         }
@@ -265,17 +270,14 @@ impl<'a> Document<'a> {
             )?;
             self.window.skip_space();
             let offset = self.window.offset();
-            if let Some(span) = self.window.take_span(separator) {
-                self.collector.append(span.collector);
+            if let Some(stretch) = self.window.take_span(separator) {
+                stretch.add_to(&mut self.collector);
             } else {
                 match self.window.unread().first().copied() {
                     None if self.window.more()? => continue,
                     None => return Ok(Ending::Open),
                     Some(b',') => {
-                        if comma.replace(offset).is_some() || !after_record {
-                            self.report(Code::Comma, offset);
-                        }
-                        self.window.advance(1);
+                        comma = self.commas(comma.is_none() && after_record);
                         continue;
                     }
                     Some(b']') if separator == Separator::Comma => {
@@ -303,50 +305,95 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Passes over the commas here, and returns the offset of the last.
+    fn commas(&mut self, is_one_due: bool) -> Option<u64> {
+        let (unread, offset) = (self.window.unread(), self.window.offset());
+        let length = unread.iter().take_while(|&&byte| byte == b',' || is_space(byte)).count();
+        let places = || memchr::memchr_iter(b',', &unread[..length]);
+        let (due, last) = (usize::from(is_one_due), places().next_back());
+        if let Some(stray) = places().nth(due) {
+            let problem = Problem::new(Code::Comma, Some(offset + stray as u64));
+            let count = (places().count() - due) as u64;
+            self.collector.draft.problems.add(Problem { count, ..problem });
+        }
+        self.window.advance(length);
+        last.map(|at| offset + at as u64)
+    }
+
     fn read_span(&mut self, separator: Separator) -> Result<usize, JsonError> {
         let careful_only = self.options.careful_only;
+        self.repaired.verdicts.clear();
         RecordSpan {
             text: self.window.unread(),
+            verdicts: self.verdicts.from(self.window.offset()),
             offset: self.window.offset(),
             separator,
             careful_only,
         }
-        .read_into(&mut self.collector)
+        .read_into(&mut self.collector, &mut self.repaired)
     }
 
-    /// Makes room for the whole of a plain file at its density so far. Growing by doubling would
-    /// copy the records, and first touches of memory cost more than parsing them.
+    /// Makes room for the whole file at its density so far. Growing by doubling would copy the
+    /// records, and first touches of memory cost more than parsing them.
     fn reserve_records(&mut self) {
-        let records = &mut self.collector.draft.records;
-        let share_read = self.window.offset() as f64 / self.window.text.file_bytes as f64;
-        let is_filling = records.len() > 1000 && records.len() > records.capacity() / 4 * 3;
-        if is_filling && self.window.text.plain_file().is_some() && !self.probing {
-            let expected = (records.len() as f64 * (1.0 / share_read - 1.0) * 1.5) as usize;
-            if expected > 2 * (records.capacity() - records.len()) {
+        fn reserve<T>(items: &mut Vec<T>, share_read: f64) {
+            let is_filling = items.len() > 1000 && items.len() > items.capacity() / 4 * 3;
+            let expected = (items.len() as f64 * (1.0 / share_read - 1.0) * 2.0) as usize;
+            if is_filling && expected > 2 * (items.capacity() - items.len()) {
                 // Only an optimisation, so a refusal is no error.
-                let _ = records.try_reserve(expected);
+                let _ = items.try_reserve(expected);
             }
+        }
+        let draft = &mut self.collector.draft;
+        let share_read = self.window.text.share_before(self.window.offset());
+        if !self.probing {
+            reserve(&mut draft.records, share_read);
+            reserve(&mut draft.links, share_read);
+            reserve(&mut draft.flow_marks, share_read);
         }
     }
 
-    /// Skips a record that does not parse, up to the next `{` that starts one. Each try is cut off
-    /// at the depth limit, so no byte is read more than a fixed number of times.
+    /// Skips a record that has just failed to parse, up to the next `{` that starts one.
     fn recover(&mut self, error: JsonError) -> Result<bool> {
         let offset = self.window.offset();
         let start = self.window.unread();
         self.is_trace |= start.starts_with(b"{")
-            && memchr::memmem::find(&start[..start.len().min(256)], b"\"ph\"").is_some();
-        loop {
+            && start[..start.len().min(256)].array_windows().any(|key| key == b"\"ph\"");
+        let is_found = loop {
+            self.verdicts.note(self.window.offset(), &mut self.repaired);
             self.window.advance(1);
-            if !self.seek(b"{")? {
-                let is_cut = error == JsonError::RanOut;
-                self.report(if is_cut { Code::Truncated } else { Code::BadRecord }, offset);
-                return Ok(false);
+            if !self.seek_object()? {
+                break false;
             }
-            self.options.limits.checkpoint(0)?;
             if self.attempt(starts_with_record)? == Ok(true) {
-                self.report(Code::BadRecord, offset);
-                return Ok(true);
+                break true;
+            }
+        };
+        match error {
+            JsonError::RanOut if !is_found => self.report(Code::Truncated, offset),
+            JsonError::TooDeep => self.collector.draft.problems.explain(
+                Code::BadRecord,
+                Some(offset),
+                format_args!("a record that is nested deeper than {MAX_DEPTH} levels is skipped"),
+            ),
+            _ => self.report(Code::BadRecord, offset),
+        }
+        Ok(is_found)
+    }
+
+    /// Moves to the next `{` that may start a record, or to the end if there is none.
+    fn seek_object(&mut self) -> Result<bool> {
+        loop {
+            let (text, verdicts) = (self.window.unread(), self.verdicts.from(self.window.offset()));
+            let may_start = |&at: &usize| {
+                text[at] == b'{'
+                    && verdicts.get(at).is_none_or(|&verdict| verdict == Verdict::Unknown)
+                    && may_have_key(&text[at + 1..])
+            };
+            let found = (0..text.len()).find(may_start);
+            self.window.advance(found.unwrap_or(text.len()));
+            if found.is_some() || !self.window.more()? {
+                return Ok(found.is_some());
             }
         }
     }
@@ -374,10 +421,20 @@ impl<'a> Document<'a> {
     }
 }
 
+/// False if `text` cannot be the inside of an object with members. It is a quick look.
+fn may_have_key(text: &[u8]) -> bool {
+    let may_be =
+        |at: usize, wanted: u8| text.get(at).is_none_or(|&it| it == wanted || is_space(it));
+    if text.first() != Some(&b'"') {
+        return may_be(0, b'"');
+    }
+    scan::string(Portable, text, 0, &mut false).is_none_or(|end| may_be(end, b':'))
+}
+
 /// The key that `text` starts with, and the place of its value, which is within `text`.
 fn key_and_colon(text: &[u8], repaired: &mut Repaired) -> Result<(String, usize), JsonError> {
     let expect = |at: usize, wanted: Option<u8>| {
-        let at = crate::json::scan::skip_space(text, at);
+        let at = scan::skip_space(text, at);
         match text.get(at) {
             None => Err(JsonError::RanOut),
             Some(&byte) if wanted.is_some_and(|wanted| wanted != byte) => Err(JsonError::Invalid),

@@ -1,54 +1,102 @@
-//! The fast path for one record: checks it and notes where its fields are.
+//! Checks one record of any layout, and notes where its fields are.
+
+use std::ops::{Index, IndexMut};
 
 use crate::json::Json;
 use crate::json::scan::{self, Members};
 use crate::json::simd::Simd;
 
-/// The fields of one record. Of two equal keys the last wins.
-#[derive(Default)]
-pub struct RecordFields<'a> {
-    pub ph: Json<'a>,
-    pub cat: Json<'a>,
-    pub name: Json<'a>,
-    pub pid: Json<'a>,
-    pub tid: Json<'a>,
-    pub ts: Json<'a>,
-    pub dur: Json<'a>,
-    pub id: Json<'a>,
-    pub id2: Json<'a>,
-    pub scope: Json<'a>,
-    pub bp: Json<'a>,
-    pub attr: Json<'a>,
+/// A member of a record, or of its `args`, that has a meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount)]
+pub enum Field {
+    Ph,
+    Cat,
+    Pid,
+    Tid,
+    Name,
+    Ts,
+    Dur,
+    Id,
+    Id2,
+    Scope,
+    Bp,
+    Attr,
     /// What tracesql's own output states of the event.
-    pub stated: Json<'a>,
-    pub args: Args<'a>,
-    /// Whether any string above has a backslash.
-    pub escaped: bool,
-    pub has_members: bool,
-}
-
-/// `args`, and those of its members that are columns.
-#[derive(Default)]
-pub struct Args<'a> {
-    pub text: Json<'a>,
-    pub detail: Json<'a>,
-    pub correlation: Json<'a>,
-    pub device: Json<'a>,
-    pub stream: Json<'a>,
+    Stated,
+    Args,
+    Detail,
+    Correlation,
+    Device,
+    Stream,
     /// Tools that merge the files of several ranks add it to every record.
-    pub rank: Json<'a>,
-    pub member_count: usize,
-    pub has_shapes: bool,
-    /// Whether any of its values has a backslash.
+    Rank,
+    Shapes,
+    /// The last member without a meaning.
+    Other,
+}
+
+impl Field {
+    #[inline(always)]
+    pub fn of_record(key: &[u8]) -> Self {
+        match key {
+            b"ph" => Self::Ph,
+            b"cat" => Self::Cat,
+            b"name" => Self::Name,
+            b"pid" => Self::Pid,
+            b"tid" => Self::Tid,
+            b"ts" => Self::Ts,
+            b"dur" => Self::Dur,
+            b"id" => Self::Id,
+            b"id2" => Self::Id2,
+            b"scope" => Self::Scope,
+            b"bp" => Self::Bp,
+            b"attr" => Self::Attr,
+            b"tracesql" => Self::Stated,
+            b"args" => Self::Args,
+            _ => Self::Other,
+        }
+    }
+
+    #[inline(always)]
+    pub fn of_args(key: &[u8]) -> Self {
+        match key {
+            b"detail" => Self::Detail,
+            b"correlation" | b"correlation_id" => Self::Correlation,
+            b"device" => Self::Device,
+            b"stream" => Self::Stream,
+            b"rank" => Self::Rank,
+            b"Input Dims" | b"Input dims" => Self::Shapes,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The fields of one record. Of two equal keys the last wins.
+#[derive(Debug, Default)]
+pub struct RecordFields<'a> {
+    values: [Json<'a>; <Field as strum::EnumCount>::COUNT],
+    pub arg_count: usize,
+    /// A bit for each field that the last learnt layout has set.
+    filled: u32,
+    pub has_members: bool,
+    /// Whether any field that is a string may have a backslash.
     pub escaped: bool,
 }
 
-/// `head` is eight bytes of text, and `start` is shorter.
-#[inline(always)]
-fn opens_with<const N: usize>(head: u64, start: &[u8; N]) -> bool {
-    let mut padded = [0; 8];
-    padded[..N].copy_from_slice(start);
-    head & ((1 << (8 * N)) - 1) == u64::from_le_bytes(padded)
+impl<'a> Index<Field> for RecordFields<'a> {
+    type Output = Json<'a>;
+
+    #[inline(always)]
+    fn index(&self, field: Field) -> &Json<'a> {
+        &self.values[field as usize]
+    }
+}
+
+impl IndexMut<Field> for RecordFields<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, field: Field) -> &mut Self::Output {
+        &mut self.values[field as usize]
+    }
 }
 
 impl<'a> RecordFields<'a> {
@@ -61,44 +109,17 @@ impl<'a> RecordFields<'a> {
         let mut members = Members::open(text, at);
         self.has_members = members.has_next();
         while members.has_next() {
-            // A key that is known by its first bytes costs no search, and each gets its own
-            // branches.
-            let head = text
-                .get(members.at..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(0, |head| u64::from_le_bytes(*head));
-            macro_rules! common_keys {
-                ($($key:literal $field:ident)*) => {$(
-                    if opens_with(head, $key) {
-                        let start = scan::skip_space(text, members.at + $key.len());
-                        let end = scan::value(simd, text, start, 1, &mut self.escaped)?;
-                        self.$field = Json(&text[start..end]);
-                        members.value_ends(text, end)?;
-                        continue;
-                    }
-                )*};
-            }
-            common_keys! {
-                b"\"ph\":" ph b"\"cat\":" cat b"\"name\":" name b"\"pid\":" pid
-                b"\"tid\":" tid b"\"ts\":" ts b"\"dur\":" dur
-            }
             let member = members.next(simd, text)?;
-            let unescaped;
-            let mut key = Json(member.key).unquoted();
-            if member.key_escaped {
-                unescaped = Json(member.key).bytes();
-                key = &unescaped;
-            }
-            let end = if key == b"args" {
-                self.args = Args::default();
-                simd.apart(
+            let end = match member.with_key(Field::of_record) {
+                Field::Args => simd.apart(
                     #[inline(always)]
-                    || self.args.scan(simd, text, member.value_at),
-                )?
-            } else {
-                let end = scan::value(simd, text, member.value_at, 1, &mut self.escaped)?;
-                self.set(key, Json(&text[member.value_at..end]));
-                end
+                    || self.scan_args(simd, text, member.value_at),
+                )?,
+                field => {
+                    let end = scan::value(simd, text, member.value_at, 1, &mut self.escaped)?;
+                    self[field] = Json(&text[member.value_at..end]);
+                    end
+                }
             };
             members.value_ends(text, end)?;
         }
@@ -106,67 +127,39 @@ impl<'a> RecordFields<'a> {
     }
 
     #[inline(always)]
-    fn set(&mut self, key: &[u8], value: Json<'a>) {
-        match key {
-            b"ph" => self.ph = value,
-            b"cat" => self.cat = value,
-            b"name" => self.name = value,
-            b"pid" => self.pid = value,
-            b"tid" => self.tid = value,
-            b"ts" => self.ts = value,
-            b"dur" => self.dur = value,
-            b"id" => self.id = value,
-            b"id2" => self.id2 = value,
-            b"scope" => self.scope = value,
-            b"bp" => self.bp = value,
-            b"attr" => self.attr = value,
-            b"tracesql" => self.stated = value,
-            _ => {}
-        }
-    }
-}
-
-impl<'a> Args<'a> {
-    #[inline(always)]
-    pub fn scan(&mut self, simd: impl Simd, text: &'a [u8], at: usize) -> Option<usize> {
+    pub fn scan_args(&mut self, simd: impl Simd, text: &'a [u8], at: usize) -> Option<usize> {
+        self.values[Field::Args as usize..].fill(Json::default());
+        self.arg_count = 0;
         if scan::byte(text, at) != b'{' {
             let end = scan::value(simd, text, at, 1, &mut false)?;
-            self.text = Json(&text[at..end]);
+            self[Field::Args] = Json(&text[at..end]);
             return Some(end);
         }
         let mut members = Members::open(text, at);
         while members.has_next() {
             let member = members.next(simd, text)?;
             let end = scan::value(simd, text, member.value_at, 2, &mut self.escaped)?;
-            let value = Json(&text[member.value_at..end]);
-            if member.key_escaped {
-                self.set(&Json(member.key).bytes(), value);
-            } else {
-                self.set(Json(member.key).unquoted(), value);
-            }
+            self[member.with_key(Field::of_args)] = Json(&text[member.value_at..end]);
+            self.arg_count += 1;
             members.value_ends(text, end)?;
         }
-        self.text = Json(&text[at..members.at]);
+        self[Field::Args] = Json(&text[at..members.at]);
         Some(members.at)
     }
 
+    /// Empties what is left of the record before, which is quicker than to start with nothing.
     #[inline(always)]
-    fn set(&mut self, key: &[u8], value: Json<'a>) {
-        self.member_count += 1;
-        match key {
-            b"detail" => self.detail = value,
-            b"correlation" | b"correlation_id" => self.correlation = value,
-            b"device" => self.device = value,
-            b"stream" => self.stream = value,
-            b"rank" => self.rank = value,
-            b"Input Dims" | b"Input dims" => self.has_shapes |= value.is_known(),
-            _ => {}
+    pub fn keep_only(&mut self, filled: u32) {
+        let mut stale = std::mem::replace(&mut self.filled, filled) & !filled;
+        while stale != 0 {
+            self.values[stale.trailing_zeros() as usize] = Json::default();
+            stale &= stale - 1;
         }
     }
 
-    /// False for none, `null` and `{}`.
+    /// False for no `args`, `null` and `{}`.
     #[inline(always)]
-    pub fn has_content(&self) -> bool {
-        self.member_count > 0 || self.text.is_known() && !self.text.is_object()
+    pub fn has_args(&self) -> bool {
+        self.arg_count > 0 || self[Field::Args].is_known() && !self[Field::Args].is_object()
     }
 }

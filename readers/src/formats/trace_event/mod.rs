@@ -1,14 +1,18 @@
 //! Trace Event JSON: the format of Chrome, PyTorch, Clang and others.
 //!
 //! `document` walks the text in order and owns the grammar. `window` feeds it, and on a large file
-//! has other threads read ahead, each as a `record_span` into a `collector` of its own.
+//! has other threads read ahead, each as a `record_span` into a `stretch` of its own. A record is read
+//! by its `layouts` entry, else by the general scan of `fields`, and the `collector` gives it a meaning.
 
 mod collector;
 mod document;
 mod fields;
 mod header;
+mod layouts;
 mod read_ahead;
 mod record_span;
+mod stretch;
+mod verdicts;
 mod window;
 
 #[cfg(test)]

@@ -12,8 +12,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use rayon::ThreadPool;
 
-use super::collector::Collector;
 use super::record_span::{RecordSpan, Separator, starts_with_record};
+use super::stretch::Stretch;
 use crate::input::{FileCursor, Text, read_full};
 use crate::json::repair::Repaired;
 use crate::json::scan::{byte, skip_space};
@@ -22,19 +22,22 @@ use crate::problem::{Code, Result};
 
 /// The most starts that are tried in one block, which keeps the search linear.
 const MAX_GUESSES: usize = 16;
+/// A longer record is no start.
+const MAX_GUESSED_BYTES: usize = 16 << 10;
 
 pub struct Block {
     /// The text is the first `length` bytes, which is all of them except in the file's last block.
     buffer: Vec<u8>,
     length: usize,
+    /// While it is there, its records are in `stretch`.
     pub guess: Option<Guess>,
+    pub stretch: Box<Stretch>,
 }
 
 /// A span that was read from a guessed start.
 pub struct Guess {
     pub range: Range<usize>,
     pub separator: Separator,
-    pub collector: Collector,
 }
 
 impl Block {
@@ -47,7 +50,7 @@ impl Block {
 pub struct ReadAhead {
     pool: Arc<ThreadPool>,
     pending: VecDeque<Receiver<io::Result<Block>>>,
-    spare_buffers: Vec<Vec<u8>>,
+    spare: Vec<(Vec<u8>, Box<Stretch>)>,
     /// For a plain file the workers do the reading too.
     file: Option<FileCursor>,
     /// Where the next block to be started lies in the text.
@@ -60,7 +63,7 @@ impl ReadAhead {
         Self {
             pool: Arc::clone(pool),
             pending: VecDeque::new(),
-            spare_buffers: Vec::new(),
+            spare: Vec::new(),
             file: text.plain_file().cloned(),
             offset,
             ended: false,
@@ -83,7 +86,9 @@ impl ReadAhead {
     }
 
     pub fn recycle(&mut self, block: Block) {
-        self.spare_buffers.push(block.buffer);
+        // Nothing of a wrong guess may reach the file.
+        let stretch = if block.guess.is_none() { block.stretch } else { Box::default() };
+        self.spare.push((block.buffer, stretch));
     }
 
     fn start_block(
@@ -92,7 +97,9 @@ impl ReadAhead {
         options: &DecodeOptions,
         drops_args: bool,
     ) -> Result<()> {
-        let mut buffer = self.spare_buffers.pop().unwrap_or_else(|| vec![0; options.block_bytes]);
+        let new = || (vec![0; options.block_bytes], Box::default());
+        let (mut buffer, mut stretch) = self.spare.pop().unwrap_or_else(new);
+        stretch.collector.draft.args.were_dropped = drops_args;
         let (offset, careful_only) = (self.offset, options.careful_only);
         self.offset += buffer.len() as u64;
         let mut file = self.file.clone();
@@ -109,8 +116,8 @@ impl ReadAhead {
         self.pool.spawn_fifo(move || {
             let length = file.map_or(Ok(length), |mut file| read_full(&mut file, &mut buffer));
             let block = length.map(|length| {
-                let guess = guess(&buffer[..length], offset, careful_only, drops_args);
-                Block { buffer, length, guess }
+                let guess = guess(&buffer[..length], offset, careful_only, &mut stretch);
+                Block { buffer, length, guess, stretch }
             });
             // Nobody listens once the decode has failed.
             let _ = sender.send(block);
@@ -119,19 +126,24 @@ impl ReadAhead {
     }
 }
 
-fn guess(text: &[u8], offset: u64, careful_only: bool, drops_args: bool) -> Option<Guess> {
+fn guess(text: &[u8], offset: u64, careful_only: bool, stretch: &mut Stretch) -> Option<Guess> {
     let mut repaired = Repaired::default();
     let (start, separator) = memchr::memchr_iter(b'}', text)
         .filter_map(|close| next_object(text, close + 1))
         .take(MAX_GUESSES)
-        .find(|&(start, _)| starts_with_record(&text[start..], &mut repaired) == Ok(true))?;
-    let mut collector = Collector::default();
-    collector.draft.args.were_dropped = drops_args;
-    collector.draft.records.reserve(text.len() / 256);
-    let span =
-        RecordSpan { text: &text[start..], offset: offset + start as u64, separator, careful_only };
-    let length = span.read_into(&mut collector).ok()?;
-    Some(Guess { range: start..start + length, separator, collector })
+        .find(|&(start, _)| {
+            let end = text.len().min(start + MAX_GUESSED_BYTES);
+            starts_with_record(&text[start..end], &mut repaired) == Ok(true)
+        })?;
+    let span = RecordSpan {
+        text: &text[start..],
+        verdicts: &[],
+        offset: offset + start as u64,
+        separator,
+        careful_only,
+    };
+    let length = span.read_into(&mut stretch.collector, &mut repaired).ok()?;
+    Some(Guess { range: start..start + length, separator })
 }
 
 fn next_object(text: &[u8], at: usize) -> Option<(usize, Separator)> {

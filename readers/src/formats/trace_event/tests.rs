@@ -6,6 +6,12 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use super::fields::{Field, RecordFields};
+use super::layouts::Layouts;
+use super::record_span::starts_with_record;
+use crate::json::checked::CheckedValues;
+use crate::json::repair::{Repaired, Verdict};
+use crate::json::simd::Portable;
 use crate::model::{Trace, TraceInfo};
 use crate::structure::Flows;
 use crate::{DecodeOptions, DecodePool, Input};
@@ -37,7 +43,7 @@ fn rows(trace: Trace) -> Vec<String> {
             event.tid(),
             event.process_name(),
             event.thread_name(),
-            event.parent().map(|parent| parent.id),
+            (event.parent().map(|parent| parent.id), event.depth(), event.last_descendant()),
         );
         let times = (
             event.ts(),
@@ -131,6 +137,64 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// Records with any keys, in any order, some of them twice, and with any white space.
+fn odd_record() -> impl Strategy<Value = String> {
+    let members = |keys: &[&'static str], value: BoxedStrategy<String>| {
+        let member = (prop::sample::select(keys.to_vec()), " {0,1}", value, "( {40})?");
+        let member = member
+            .prop_map(|(key, before, value, after)| format!("\"{key}\":{before}{value}{after}"));
+        prop::collection::vec(member, 0..6).prop_map(|members| format!("{{{}}}", members.join(",")))
+    };
+    let scalar = prop_oneof![
+        3 => "[0-2]|1[0-9]{0,35}(\\.[0-9]{1,3})?(e1)?|\"[ab]{0,2}\"|\"(a{28,34}|\\\\n)\"",
+        1 => value().prop_map(|value| value.to_string()),
+    ];
+    let args = members(&["detail", "device", "Input Dims", "x", "y"], scalar.clone().boxed());
+    let keys = ["ph", "cat", "pid", "tid", "name", "ts", "args", "\\u0070h", "x"];
+    members(&keys, prop_oneof![3 => scalar, 1 => args].boxed())
+}
+
+/// All that the collector reads.
+fn meaning(fields: &RecordFields<'_>) -> String {
+    use Field::*;
+    let values = [Ph, Cat, Pid, Tid, Name, Ts, Dur, Id, Args, Detail, Correlation, Device, Shapes];
+    let is_escaped =
+        |field: &Field| fields[*field].is_string() && fields[*field].0.contains(&b'\\');
+    assert!(fields.escaped || !values.iter().any(is_escaped));
+    format!("{:?}", (values.map(|field| fields[field]), fields.arg_count, fields.has_members))
+}
+
+#[test]
+fn a_layout_serves_other_values_and_many_threads() {
+    let record = |number: usize| {
+        let args = format!(r#"{{"Input Dims": [[{number}]], "id": {number}}}"#);
+        format!(r#"{{"ph": "X", "name": "n{number}", "pid": 1, "tid": {number}, "args": {args}}}"#)
+    };
+    let (mut layouts, mut checked, mut misses) = (Layouts::default(), CheckedValues::default(), 0);
+    for number in 0..1000 {
+        let text = format!("{:200}", record(number));
+        let mut fields = RecordFields::default();
+        if layouts.scan(Portable, &mut checked, text.as_bytes(), 0, &mut fields).is_some() {
+            assert_eq!(fields[Field::Tid].integer(), Some(number as i64));
+        } else {
+            layouts.learn(record(number).as_bytes());
+            misses += 1;
+        }
+    }
+    assert!(misses < 30, "{misses}");
+}
+
+#[test]
+fn the_warning_names_the_limit_on_nesting_and_the_records_after_it_are_kept() {
+    let record = r#"{"ph":"X","ts":1,"dur":1,"args":{"a":[[1]]}},"#;
+    for opening in [r#"{"a":"#.repeat(100_000), format!(r#"{{"a":[{record}"#).repeat(2000)] {
+        let text = format!("[{opening}{record}{}]", record.trim_end_matches(','));
+        let trace = decode(text.as_bytes(), &DecodeOptions::default()).unwrap();
+        assert_eq!(trace.info.event_count, text.matches("\"ph\"").count());
+        assert!(trace.problems.iter().any(|it| it.message.contains("deeper than 128 levels")));
+    }
+}
+
 proptest! {
     #![proptest_config(config())]
 
@@ -158,6 +222,44 @@ proptest! {
         }
         prop_assert_eq!(&decode(&gzip(&bytes), &split).map(rows), &expected);
         prop_assert_eq!(&decode(&zstd::encode_all(&bytes[..], 1).unwrap(), &split).map(rows), &expected);
+    }
+
+    #[test]
+    fn a_learnt_layout_reads_as_the_general_scan_does_whichever_byte_is_damaged(
+        odd in prop::collection::vec(odd_record(), 1..6),
+        usual in record("[Xi]"),
+        byte in prop::sample::select(b"\"\\,{}[]:0.e \n\xff".to_vec()),
+    ) {
+        let (mut layouts, mut checked) = (Layouts::default(), CheckedValues::default());
+        let records: Vec<_> = [serde_json::to_string_pretty(&usual).unwrap()].into_iter().chain(odd).collect();
+        records.iter().for_each(|record| layouts.learn(record.as_bytes()));
+        let mut hits = 0;
+        for record in &records {
+            for place in (0..=record.len()).rev() {
+                let mut text = format!("{record}{:40}", "").into_bytes();
+                text[place] = byte;
+                let (mut learnt, mut general) = (RecordFields::default(), RecordFields::default());
+                if let Some(end) = layouts.scan(Portable, &mut checked, &text, 0, &mut learnt) {
+                    prop_assert_eq!(general.scan(Portable, &text, 0), Some(end));
+                    prop_assert_eq!(meaning(&learnt), meaning(&general));
+                    hits += 1;
+                }
+            }
+        }
+        prop_assert!(hits > 0);
+    }
+
+    #[test]
+    fn a_verdict_is_what_a_read_from_there_would_find(
+        pieces in prop::collection::vec((prop::sample::select(vec![r#"{"a":"#, r#"{"ph":"X","b":"#, "[", "1}", "}", "]", r#""{","#, "1,"]), 1..70usize), 1..12),
+    ) {
+        let text: String = pieces.iter().map(|(piece, count)| piece.repeat(*count)).collect();
+        let (mut outer, mut inner) = (Repaired::default(), Repaired::default());
+        outer.read(text.as_bytes()).ok();
+        for (at, verdict) in outer.verdicts {
+            let expected = if let Verdict::Broken(error) = verdict { Err(error) } else { Ok(false) };
+            prop_assert_eq!(starts_with_record(&text.as_bytes()[at as usize..], &mut inner), expected);
+        }
     }
 
     #[test]

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
-use super::read_ahead::{Block, Guess, ReadAhead};
+use super::read_ahead::{Block, ReadAhead};
 use super::record_span::Separator;
+use super::stretch::Stretch;
 use crate::input::{Text, read_full};
 use crate::json::scan::skip_space;
 use crate::options::DecodeOptions;
@@ -94,7 +95,7 @@ impl<'a> Window<'a> {
     }
 
     /// Passes over the span that a worker has read from exactly here, if there is one.
-    pub fn take_span(&mut self, separator: Separator) -> Option<Guess> {
+    pub fn take_span(&mut self, separator: Separator) -> Option<&mut Stretch> {
         let (block, used) =
             self.block.as_mut().filter(|_| self.at == self.filled && self.pinned.is_none())?;
         let guess = block
@@ -103,7 +104,7 @@ impl<'a> Window<'a> {
         *used = guess.range.end;
         self.base += (self.filled + guess.range.len()) as u64;
         (self.at, self.filled) = (0, 0);
-        Some(guess)
+        Some(&mut block.stretch)
     }
 
     /// Adds to the unread text; false at the end. A long record at least doubles, so that trying
