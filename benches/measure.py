@@ -1,4 +1,4 @@
-"""Wall time and peak memory of whole processes."""
+"""Wall time, peak memory and bytes read of whole processes, on Linux."""
 
 import os
 import statistics
@@ -18,19 +18,23 @@ class Measured:
     megabytes: float
     stdout: str
     stderr: str
+    bytes_read: int
 
 
 def once(command: Command) -> Measured:
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
-        _, status, usage = os.wait4(process.pid, 0)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         seconds = time.perf_counter() - start
+        bytes_read = int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
+        _, status, usage = os.wait4(process.pid, 0)
         stdout.seek(0)
         stderr.seek(0)
         if status:
             raise SystemExit(f"{[str(word)[:80] for word in command]} failed: {stderr.read()}")
-        return Measured(seconds, usage.ru_maxrss * 1024 / 1e6, stdout.read(), stderr.read())
+        megabytes = usage.ru_maxrss * 1024 / 1e6
+        return Measured(seconds, megabytes, stdout.read(), stderr.read(), bytes_read)
 
 
 def side_by_side(commands: Mapping[str, Command], runs: int) -> dict[str, Measured]:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import damage
 import loopback
 import native
 import workloads
@@ -160,7 +161,8 @@ class Benchmarks:
                 if sorted(limited.stdout.splitlines()) != sorted(free.stdout.splitlines()):
                     raise SystemExit(f"{action} gives other rows under the limit")
                 print(
-                    f"  {action[1]:28} {limited.seconds:7.2f} s {limited.megabytes:5.0f} MB;"
+                    f"  {action[1]:28} {limited.seconds:7.2f} s {limited.megabytes:5.0f} MB,"
+                    f" each file read {limited.bytes_read / workloads.size(path):.1f} times;"
                     f" without the limit {free.seconds:7.2f} s {free.megabytes:5.0f} MB"
                 )
 
@@ -198,6 +200,29 @@ class Benchmarks:
             events = int(once(self.query(large, "SELECT count(*) FROM events")).stdout.split()[1])
             rate = events / results["tracesql"].seconds / 1e6
             print(f"  {events:,} events, {rate:.2f} million a second")
+
+    def damage(self) -> None:
+        paths = {
+            name: made(damage.made, name, self.work, self.mb // 10) for name in damage.PATTERNS
+        }
+        paths = {"a PyTorch trace": self.gpu(self.mb // 10)} | paths
+        sql = "SELECT count(*) FROM events"
+        results = side_by_side({k: self.query(path, sql) for k, path in paths.items()}, self.runs)
+        report(f"damaged files of {self.mb // 10} MB", results)
+
+    def fixtures(self) -> None:
+        """Little but start-up and planning."""
+        tables = once([self.binary, "--format", "csv", "-c", "SHOW TABLES"]).stdout.splitlines()
+        views = [line.split(",")[2] for line in tables if ",public," in line]
+        for name, path in [
+            ("gpu", FIXTURES / "gpu-training"),
+            ("build", FIXTURES / "clang/before"),
+        ]:
+            commands = {view: self.query(path, f"FROM {view}") for view in views}
+            commands |= {f"-r {it}": [self.binary, path, "-r", it] for it in REPORTS[name].split()}
+            results = side_by_side(commands, self.runs)
+            slowest = sorted(results.items(), key=lambda item: -item[1].seconds)[:20]
+            report(f"the slowest on {path.name}", dict(slowest))
 
     def python(self) -> None:
         """Needs the wheel in the Python that runs this script."""
@@ -250,7 +275,7 @@ class Benchmarks:
 
 def main() -> None:
     names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "formats"]
-    names += ["builds", "python", "cluster"]
+    names += ["builds", "damage", "fixtures", "python", "cluster"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("benchmarks", nargs="+", choices=names)

@@ -11,6 +11,7 @@ mod inputs;
 mod limits;
 mod losses;
 mod native;
+mod one_pass;
 mod repl;
 mod runs;
 mod signals;

@@ -76,13 +76,10 @@ LIMIT $top;
 -- What a change would gain, for the mean step
 -- Needs: launches
 WITH replays AS (
-  SELECT 'kernels twice as fast' AS change, dur, new_dur
-  FROM what_if((SELECT id, 0.5 AS factor FROM kernels WHERE kind = 'kernel'))
+  SELECT 'kernels twice as fast' AS change, dur, new_dur FROM _with_kernels_twice_as_fast
   UNION ALL
-  SELECT 'communication free', dur, new_dur
-  FROM what_if((SELECT id, 0 AS factor FROM kernels WHERE kind = 'collective'))
+  SELECT 'communication free', dur, new_dur FROM _with_free_collectives
   UNION ALL
-  -- what_if scales only events, and much of the host's time can lie between them.
   SELECT 'host twice as fast', dur, new_dur FROM _with_host_twice_as_fast
 )
 SELECT change, round(avg(dur) / 1e6, 3) AS now_ms, round(avg(new_dur) / 1e6, 3) AS predicted_ms,

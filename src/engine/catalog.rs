@@ -10,13 +10,12 @@ use datafusion::catalog::{SchemaProvider, TableProvider};
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::ViewTable;
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::TableType;
-use datafusion::optimizer::AnalyzerRule;
-use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
+use datafusion::logical_expr::{SubqueryAlias, TableType};
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use parking_lot::Mutex;
 
+use super::coercion::coerced;
 use super::library::{self, VIEWS, View};
 use super::user::{UserSchema, is_planning};
 use super::{file_tables, rewrite, statement, syntax};
@@ -95,8 +94,12 @@ impl BuiltIn {
             rewrite::rewrite(tree, &Default::default())?;
             syntax::rewrite_tree(tree)?;
         }
-        let plan = TypeCoercion::new()
-            .analyze(state.statement_to_plan(query).await?, state.config_options())?;
+        let is_done = |inner: &SubqueryAlias| {
+            let planned = self.planned.lock().get(inner.alias.table()).cloned();
+            planned
+                .is_some_and(|view| view.get_logical_plan().is_some_and(|it| *it == *inner.input))
+        };
+        let plan = coerced(state.statement_to_plan(query).await?, is_done, state.config_options())?;
         let planned: Provider = Arc::new(ViewTable::new(plan, Some(view.definition.to_owned())));
         if is_shared {
             self.planned.lock().insert(view.name, Arc::clone(&planned));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::{Result, plan_err};
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::{self, DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::common::collect;
 use datafusion::physical_plan::execute_stream;
@@ -19,8 +19,20 @@ use super::{
     CopyTarget, Engine, Parameters, bind, file_tables, ignored, library, rewrite, size, statement,
     syntax,
 };
-use crate::plan::{demand_of, filling_a_table, has_assert};
-use crate::sources::Run;
+use crate::plan::{OnePass, Plan, demand_of, filling_a_table, has_assert};
+use crate::sources::{Demand, Run, TraceFile};
+
+/// What follows a query, which decides what its decodes keep.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Sequel {
+    /// Nothing is kept, and only what it reads is decoded.
+    None,
+    /// The traces are kept. If it reads no `args`, a later query that does decodes them again.
+    Unknown,
+    /// The traces are kept whole.
+    #[default]
+    Statements,
+}
 
 /// A statement that gives rows. It can be started any number of times.
 #[derive(Debug)]
@@ -86,19 +98,38 @@ impl Engine {
         has_assert(&self.context.state().optimize(&query.plan)?)
     }
 
-    /// With `is_last`, no other statement will follow, so decodes keep only what this one reads.
     pub async fn start(
         &self,
         query: &PlannedQuery,
         run: &Arc<Run>,
-        is_last: bool,
+        sequel: Sequel,
     ) -> Result<SendableRecordBatchStream> {
         let state = self.state_for(run);
         let plan = state.create_physical_plan(&query.plan).await?;
-        if is_last {
-            run.set_demand(demand_of(&plan));
+        // The descriptions of other formats are not whole without their `args`.
+        let may_defer = |file: &TraceFile| matches!(file.format(), None | Some("trace-event"));
+        match sequel {
+            Sequel::None => run.set_demand(demand_of(&plan)),
+            Sequel::Unknown if self.attached.has_only(may_defer) => {
+                run.set_demand(Demand { keeps_traces: true, ..demand_of(&plan) });
+            }
+            Sequel::Unknown | Sequel::Statements => {}
         }
         execute_stream(plan, state.task_ctx())
+    }
+
+    /// A plan that can be executed once `pass` has run.
+    pub async fn plan_for(
+        &self,
+        pass: &Arc<OnePass>,
+        query: &PlannedQuery,
+        run: &Arc<Run>,
+    ) -> Result<Plan> {
+        pass.planner(&self.state_for(run)).create_physical_plan(&query.plan).await
+    }
+
+    pub fn task_context(&self, run: &Arc<Run>) -> Arc<TaskContext> {
+        self.state_for(run).task_ctx()
     }
 
     /// Decodes, in parallel, the traces that have not been decoded yet.
@@ -108,7 +139,7 @@ impl Engine {
         }
         let sql = "SELECT max(event_count) FROM builtin.traces";
         if let Some(query) = self.plan(sql, &Parameters::default(), run).await? {
-            collect(self.start(&query, run, false).await?).await?;
+            collect(self.start(&query, run, Sequel::Statements).await?).await?;
         }
         Ok(())
     }

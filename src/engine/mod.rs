@@ -3,6 +3,7 @@
 mod advice;
 mod bind;
 mod catalog;
+mod coercion;
 mod config;
 mod copy;
 mod errors;
@@ -36,7 +37,7 @@ pub(crate) use catalog::BuiltIn;
 use catalog::Public;
 pub(crate) use config::register_functions;
 pub(crate) use copy::{CopyTarget, FileOptions};
-pub(crate) use execute::PlannedQuery;
+pub(crate) use execute::{PlannedQuery, Sequel};
 pub use parameters::Parameters;
 pub(crate) use syntax::spellings;
 use user::UserFunctions;

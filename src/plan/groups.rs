@@ -17,6 +17,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::{PartRunner, PerTraceExec, Plan, is_per_trace, restrict_to_files, run_alone, scans_of};
 use crate::sources::{Run, TraceFile};
+use crate::tables::Scan;
 
 #[derive(Debug)]
 pub(super) struct InBatches;
@@ -52,14 +53,50 @@ fn gains_by_groups(plan: &Plan) -> bool {
 struct TraceGroups {
     run: Arc<Run>,
     groups: Vec<TraceGroup>,
+    /// Whether several scans read rows, and should share their decodes.
+    holds_files: bool,
 }
 
+/// As many traces as fit in flight together.
 #[derive(Clone, Debug, Default)]
-struct TraceGroup {
+pub(super) struct TraceGroup {
     trace_ids: foldhash::HashSet<Option<i64>>,
-    /// The files whose rows several scans read.
-    shared: Vec<Arc<TraceFile>>,
+    /// The files whose rows are read.
+    pub files: Vec<Arc<TraceFile>>,
     bytes: usize,
+}
+
+impl TraceGroup {
+    pub fn has(&self, file: &TraceFile) -> bool {
+        self.trace_ids.contains(&file.trace_id)
+    }
+}
+
+pub(super) fn groups_of(scans: &[&Scan]) -> Vec<TraceGroup> {
+    let Some(first) = scans.first() else { return Vec::new() };
+    let mut traces = BTreeMap::<_, Vec<&Arc<TraceFile>>>::new();
+    for scan in scans {
+        let needs_rows = scan.needs_rows();
+        for file in scan.files.iter() {
+            let files = traces.entry(file.trace_id).or_default();
+            if needs_rows && !files.iter().any(|known| Arc::ptr_eq(known, file)) {
+                files.push(file);
+            }
+        }
+    }
+    let (room, mut groups, mut group) =
+        (first.run.store.budget().in_flight, Vec::new(), TraceGroup::default());
+    for (trace_id, files) in traces {
+        let needed: usize = files.iter().map(|file| file.expected_memory as usize).sum();
+        if group.bytes > 0 && group.bytes + needed > room {
+            groups.push(std::mem::take(&mut group));
+        }
+        group.trace_ids.insert(trace_id);
+        group.files.extend(files.into_iter().cloned());
+        group.bytes += needed;
+    }
+    groups.push(group);
+    groups
 }
 
 impl TraceGroups {
@@ -69,38 +106,11 @@ impl TraceGroups {
             return None;
         }
         let scans = scans_of(plan);
-        let run = Arc::clone(&scans.first()?.run);
-        let mut traces = BTreeMap::<_, Vec<&Arc<TraceFile>>>::new();
-        for scan in &scans {
-            let needs_rows = scan.needs_rows();
-            for file in scan.files.iter() {
-                let files = traces.entry(file.trace_id).or_default();
-                if needs_rows && !files.iter().any(|known| Arc::ptr_eq(known, file)) {
-                    files.push(file);
-                }
-            }
-        }
-        let bytes = |file: &&Arc<TraceFile>| file.expected_memory as usize;
-        let budget = run.store.budget();
-        if traces.values().flatten().map(bytes).sum::<usize>() <= budget.cache {
-            return None;
-        }
-        let has_several_readers = scans.iter().filter(|scan| scan.needs_rows()).count() > 1;
-        let mut groups = vec![TraceGroup::default()];
-        for (trace_id, files) in traces {
-            let needed: usize = files.iter().map(bytes).sum();
-            if groups
-                .last()
-                .is_some_and(|last| last.bytes > 0 && last.bytes + needed > budget.in_flight)
-            {
-                groups.push(TraceGroup::default());
-            }
-            let group = groups.last_mut()?;
-            group.trace_ids.insert(trace_id);
-            group.shared.extend(files.into_iter().filter(|_| has_several_readers).cloned());
-            group.bytes += needed;
-        }
-        (groups.len() > 1).then_some(Self { run, groups })
+        let (run, groups) = (Arc::clone(&scans.first()?.run), groups_of(&scans));
+        let fits =
+            groups.iter().map(|group| group.bytes).sum::<usize>() <= run.store.budget().cache;
+        let holds_files = scans.iter().filter(|scan| scan.needs_rows()).count() > 1;
+        (groups.len() > 1 && !fits).then_some(Self { run, groups, holds_files })
     }
 }
 
@@ -122,14 +132,14 @@ impl PartRunner for TraceGroups {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let (schema, plan, run) = (plan.schema(), Arc::clone(plan), Arc::clone(&self.run));
+        let holds_files = self.holds_files;
         let run_group = move |group: TraceGroup| {
             let (plan, run, context) = (Arc::clone(&plan), Arc::clone(&run), Arc::clone(&context));
             async move {
-                let held = run
-                    .load_all(group.shared, context.session_config().target_partitions())
-                    .await?;
-                let share =
-                    restrict_to_files(&plan, |file| group.trace_ids.contains(&file.trace_id))?;
+                let files = if holds_files { group.files.clone() } else { Vec::new() };
+                let held =
+                    run.load_all(files, context.session_config().target_partitions()).await?;
+                let share = restrict_to_files(&plan, |file| group.has(file))?;
                 Ok::<_, DataFusionError>(run_alone(share, context)?.inspect(move |_| {
                     let _until_the_rows_end = &held;
                 }))

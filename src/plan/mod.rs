@@ -8,6 +8,7 @@ mod interruptible;
 mod leaf;
 mod look_back;
 mod misleading_inputs;
+mod one_pass;
 mod per_trace;
 #[cfg(test)]
 mod per_trace_tests;
@@ -30,6 +31,7 @@ use crate::sources::{Demand, TraceFile};
 use crate::tables::Scan;
 pub(crate) use asserts::has_assert;
 pub(crate) use leaf::{PartRunner, PerTraceExec};
+pub(crate) use one_pass::OnePass;
 pub(crate) use per_trace::{has_subquery, is_per_trace};
 pub(crate) use state::rebuilding;
 pub(crate) use table_memory::filling_a_table;

@@ -1,5 +1,6 @@
 //! The library: sessions, queries, scripts, reports and plots. The program is one of its users.
 
+mod ahead;
 mod builder;
 mod ceilings;
 pub(crate) mod commands;
@@ -33,7 +34,7 @@ use futures::TryStreamExt;
 use tracesql_readers::{Feature, TemporaryFile};
 
 use crate::cluster;
-use crate::engine::{BuiltIn, Engine, Parameters, register_functions};
+use crate::engine::{BuiltIn, Engine, Parameters, Sequel, register_functions};
 use crate::error::{Error, Result};
 use crate::notice::Notice;
 use crate::output::{Output, OutputFormat};
@@ -138,7 +139,7 @@ impl Session {
         let statement = self.prepare(sql, &Parameters::new(), &run, Default::default()).await?;
         // A `COPY` has ended its run with its rows.
         let run = if statement.query.is_some() { run } else { self.engine.new_run() };
-        statement.start(run, false).await
+        statement.start(run, Sequel::Statements).await
     }
 
     /// Runs statements and dot commands, given as text or by the [`Path`] of a file, and blocks

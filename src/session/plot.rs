@@ -8,7 +8,7 @@ use datafusion::arrow::array::RecordBatch;
 
 use super::rows::first;
 use super::{Rows, Sink};
-use crate::engine::Parameters;
+use crate::engine::{Parameters, Sequel};
 use crate::error::{Error, Result, write_error};
 use crate::output::text::counted;
 use crate::output::{Destination, Output, OutputFormat, PageTitle};
@@ -61,7 +61,7 @@ impl Plot {
             let peaks = async {
                 let parameters = Parameters::new();
                 let query = session.prepare(plot::CEILINGS, &parameters, &run, Default::default());
-                let mut peaks = query.await?.start(run, false).await?;
+                let mut peaks = query.await?.start(run, Sequel::Statements).await?;
                 first(&peaks.schema(), &peaks.at_least(MOST_ROWS).await?, MOST_ROWS)
             };
             ceilings = Ceiling::all_in(&peaks.await.map_err(Error::without_place)?)?;

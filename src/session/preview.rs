@@ -3,6 +3,7 @@
 use datafusion::arrow::array::RecordBatch;
 
 use super::{Query, plans};
+use crate::engine::Sequel;
 use crate::error::{Error, Result};
 use crate::output::text::{counted, html};
 use crate::output::{Output, OutputFormat, html_excerpt, screen_excerpt, with_sort_columns};
@@ -25,7 +26,7 @@ impl Query {
     #[doc(hidden)]
     pub async fn preview(&self) -> Result<Preview, Error> {
         let Some(query) = &self.statement.query else { return Ok(Preview::default()) };
-        let mut rows = self.statement.start(self.new_run()?, false).await?;
+        let mut rows = self.statement.start(self.new_run()?, Sequel::Unknown).await?;
         let batches = rows.at_least(MOST_COUNTED + 1).await?;
         self.add_hint();
         if query.is_explain {

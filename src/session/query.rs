@@ -4,16 +4,17 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::physical_plan::EmptyRecordBatchStream;
+use datafusion::physical_plan::{EmptyRecordBatchStream, execute_stream};
 use futures::TryStreamExt;
 use parking_lot::Mutex;
 use tracesql_readers::Feature;
 
 use super::{Plot, Rows, Session};
-use crate::engine::{FileOptions, Parameters, PlannedQuery};
+use crate::engine::{FileOptions, Parameters, PlannedQuery, Sequel};
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::output::OutputFormat;
+use crate::plan::Plan;
 use crate::plot::PlotKind;
 use crate::script::with_line_feeds;
 use crate::sources::{Progress, Run};
@@ -30,8 +31,7 @@ pub struct Query {
 /// How a `COPY` is to be run.
 #[derive(Clone, Copy, Default)]
 pub(super) struct CopyOptions {
-    /// No statement follows.
-    pub is_last: bool,
+    pub sequel: Sequel,
     pub verbatim: bool,
 }
 
@@ -98,14 +98,23 @@ impl Session {
 }
 
 impl Prepared {
-    pub async fn start(&self, run: Arc<Run>, is_last: bool) -> Result<Rows> {
+    pub async fn start(&self, run: Arc<Run>, sequel: Sequel) -> Result<Rows> {
         let Some(query) = self.query.clone() else {
             let nothing = EmptyRecordBatchStream::new(Arc::new(Schema::empty()));
             return Ok(Rows::new(self.clone(), Box::pin(nothing), run));
         };
         let own_run = Arc::clone(&run);
         let batches = self.session.on_engine(&self.sql, |engine| async move {
-            engine.start(&query, &own_run, is_last).await
+            engine.start(&query, &own_run, sequel).await
+        });
+        Ok(Rows::new(self.clone(), batches.await?, run))
+    }
+
+    /// As [`Self::start`], with a physical plan that was made for `run`.
+    pub async fn execute(&self, plan: Plan, run: Arc<Run>) -> Result<Rows> {
+        let own_run = Arc::clone(&run);
+        let batches = self.session.on_engine(&self.sql, |engine| async move {
+            execute_stream(plan, engine.task_context(&own_run))
         });
         Ok(Rows::new(self.clone(), batches.await?, run))
     }
@@ -123,7 +132,7 @@ impl Prepared {
         let mut output = self.session.create_output(path, format)?;
         output.set_verbatim(options.verbatim);
         output.options = file_options;
-        let mut rows = self.start(run, options.is_last).await?;
+        let mut rows = self.start(run, options.sequel).await?;
         let mut batch = rows.try_next().await?;
         let write = async {
             output.begin_result(None, rows.schema())?;
@@ -152,7 +161,7 @@ impl Query {
     /// Runs the query over the traces that are attached now.
     pub async fn start(&self) -> Result<Rows, Error> {
         let run = self.watched(self.statement.session.engine.new_run());
-        self.statement.start(run, false).await
+        self.statement.start(run, Sequel::Unknown).await
     }
 
     /// Runs the query into a file, as `COPY` does. Without a format, the file's extension decides,
@@ -164,7 +173,13 @@ impl Query {
     ) -> Result<(), Error> {
         let (path, run) = (path.as_ref(), self.new_run()?);
         self.statement
-            .save(path, format, FileOptions::default(), run, CopyOptions::default())
+            .save(
+                path,
+                format,
+                FileOptions::default(),
+                run,
+                CopyOptions { sequel: Sequel::Unknown, verbatim: false },
+            )
             .await?;
         self.add_hint();
         Ok(())
@@ -172,7 +187,7 @@ impl Query {
 
     /// Runs the query and draws its rows.
     pub async fn plot(&self, kind: PlotKind) -> Result<Plot, Error> {
-        let rows = self.statement.start(self.new_run()?, false).await?;
+        let rows = self.statement.start(self.new_run()?, Sequel::Unknown).await?;
         Plot::read(kind, rows).await.inspect(|_| self.add_hint())
     }
 

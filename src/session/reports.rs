@@ -68,7 +68,7 @@ impl Interpreter<'_> {
 
     fn run_sections(&mut self, report: &Report) -> Result<()> {
         let features = self.features_of_all_traces()?;
-        let (mut has_rows, mut has_run, mut unmet) = (false, false, Vec::new());
+        let (mut sections, mut has_run, mut unmet) = (Vec::new(), false, Vec::new());
         for piece in script::split(report.text) {
             let needs = needs_in(&piece.comment);
             let only = match piece.comment.iter().find_map(|line| line.strip_prefix("Only: ")) {
@@ -90,10 +90,15 @@ impl Interpreter<'_> {
                     is_prose: piece.comment.contains(&"Layout: prose"),
                     ..StatementOptions::of(&piece)?
                 };
-                let outcome = self.run_statement(piece.text, options);
-                has_rows |= outcome
-                    .map_err(|error| located(error, report.text, Some(report.name), &piece))?;
+                sections.push((piece, options));
             }
+        }
+        let queries: Vec<_> = sections.iter().map(|(piece, _)| piece.text).collect();
+        let (mut ahead, mut has_rows) = (self.run_ahead(&queries)?.into_iter().flatten(), false);
+        for (piece, options) in sections {
+            let outcome = self.run_planned(piece.text, options, ahead.next());
+            has_rows |=
+                outcome.map_err(|error| located(error, report.text, Some(report.name), &piece))?;
         }
         if !has_rows {
             let (name, doc) = (report.name, report.doc());

@@ -7,8 +7,10 @@ use datafusion::arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use tracesql_readers::Feature;
 
+use super::ahead::Ahead;
 use super::query::CopyOptions;
 use super::{Interpreter, Plot, Rows, Sink, paragraphs, plans};
+use crate::engine::Sequel;
 use crate::error::{Error, Result};
 use crate::notice::Notice;
 use crate::output::{OutputFormat, terminal_width, with_sort_columns};
@@ -79,8 +81,18 @@ impl Interpreter<'_> {
         sql: &str,
         options: StatementOptions<'_>,
     ) -> Result<bool> {
-        let run = self.session.engine.new_run();
-        let outcome = self.deliver(sql, options, &run);
+        self.run_planned(sql, options, None)
+    }
+
+    /// As [`Self::run_statement`], for one that may have been planned ahead.
+    pub(super) fn run_planned(
+        &mut self,
+        sql: &str,
+        options: StatementOptions<'_>,
+        ahead: Option<Ahead>,
+    ) -> Result<bool> {
+        let run = ahead.as_ref().map_or_else(|| self.session.engine.new_run(), |it| it.run.clone());
+        let outcome = self.deliver(sql, options, &run, ahead);
         let (has_written, needs) =
             self.conclude(&run, outcome).inspect_err(|_| self.outputs.abandon_once())?;
         if !options.is_section {
@@ -132,15 +144,23 @@ impl Interpreter<'_> {
         sql: &str,
         options: StatementOptions<'_>,
         run: &Arc<Run>,
+        ahead: Option<Ahead>,
     ) -> Result<(bool, Vec<Feature>)> {
         let kind = self.outputs.kind_to_draw(options.plot);
         // A roofline goes on to ask for its ceilings.
         let is_last = options.is_last && kind != Some(PlotKind::Roofline);
-        let copy_options = CopyOptions { is_last, verbatim: self.outputs.verbatim };
+        let sequel = if is_last { Sequel::None } else { Sequel::Statements };
+        let copy_options = CopyOptions { sequel, verbatim: self.outputs.verbatim };
         let (session, parameters) = (self.session, self.parameters.clone());
-        let statement = self.wait(run, session.prepare(sql, &parameters, run, copy_options))?;
+        let (statement, plan) = match ahead {
+            Some(Ahead { statement, plan, .. }) => (statement, Some(plan)),
+            None => (self.wait(run, session.prepare(sql, &parameters, run, copy_options))?, None),
+        };
         let Some(query) = &statement.query else { return Ok((false, statement.needs)) };
-        let mut rows = self.wait(run, statement.start(Arc::clone(run), is_last))?;
+        let mut rows = match plan {
+            Some(plan) => self.wait(run, statement.execute(plan, Arc::clone(run)))?,
+            None => self.wait(run, statement.start(Arc::clone(run), sequel))?,
+        };
         let schema = rows.schema();
         let first_label = session.engine.attached.first_label();
         self.outputs.current().name_page(self.title.as_deref(), first_label.as_deref());

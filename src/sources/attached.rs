@@ -57,6 +57,12 @@ impl Attached {
         keys_of(file).any(|key| self.0.read().paths_and_labels.contains(&key))
     }
 
+    /// Whether there are files, and `test` holds for each.
+    pub fn has_only(&self, test: impl Fn(&TraceFile) -> bool) -> bool {
+        let files = &self.0.read().files;
+        !files.is_empty() && files.iter().all(|file| test(file))
+    }
+
     pub fn file_count(&self) -> usize {
         self.0.read().files.len()
     }

@@ -18,6 +18,8 @@ pub(super) fn tables() -> Vec<Table> {
     let mut tables = vec![spans(), path(), syncs(), queues(), copies()];
     tables.push(replays(REPLAYS, |trace| replay(trace, &[])));
     tables.push(replays("_with_host_twice_as_fast", |trace| replay_host(trace, 0.5)));
+    tables.push(replays("_with_kernels_twice_as_fast", |trace| scaled(trace, Kind::Kernel, 0.5)));
+    tables.push(replays("_with_free_collectives", |trace| scaled(trace, Kind::Collective, 0.0)));
     // The graph reads the records of waits, and the sort of a copy's memory.
     for table in &mut tables {
         table.needs = Needs::Args;
@@ -38,6 +40,12 @@ impl Changes {
         let own = trace_id.and_then(|id| self.0.get(&id)).into_iter().flatten();
         replay(trace, &own.map(|&(place, bits)| (place, f64::from_bits(bits))).collect::<Vec<_>>())
     }
+}
+
+/// As `what_if` on all events of one kind, but without a scan to find them.
+fn scaled(trace: &Trace, kind: Kind, factor: f64) -> Vec<Replayed> {
+    let chosen = trace.events_of(|other| other == kind);
+    replay(trace, &chosen.map(|event| (event.id.index() as u32, factor)).collect::<Vec<_>>())
 }
 
 fn number_of(trace: &Trace, step: Option<EventId>) -> Option<i64> {

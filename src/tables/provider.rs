@@ -44,6 +44,11 @@ impl TraceTable {
         }
     }
 
+    /// Whether files are attached, but none of a format that has rows here.
+    pub fn is_of_other_formats(&self) -> bool {
+        self.attached.has_only(|file| !(self.table.covers)(file.format()))
+    }
+
     /// Gives the table of replays the changes to make.
     pub fn with_changes(self, changes: Changes) -> Self {
         Self { changes: Some(Arc::new(changes)), ..self }

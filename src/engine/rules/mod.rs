@@ -1,5 +1,6 @@
 //! Mends the plans that DataFusion gets wrong. Each workaround is a file, with a row in
-//! `tests/upstream.rs` that fails once DataFusion no longer needs it.
+//! `tests/upstream.rs` that fails once DataFusion no longer needs it. Only `unfilled_scans` is for
+//! speed.
 
 mod build;
 mod duplicates;
@@ -15,11 +16,13 @@ mod signed_zeros;
 mod simplify;
 mod subqueries;
 mod totals;
+mod unfilled_scans;
 
 use std::sync::Arc;
 
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::ScalarUDF;
+use datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
 use datafusion::optimizer::{Optimizer, OptimizerRule};
 
 pub(super) use duplicates::KEEPS_DUPLICATES;
@@ -28,6 +31,8 @@ pub(super) use markers::NAMED_APART;
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
 pub(super) fn install(builder: SessionStateBuilder) -> SessionStateBuilder {
+    let first: [Rule; 2] =
+        [Arc::new(unfilled_scans::UnfilledScans), Arc::new(PropagateEmptyRelation::new())];
     builder
         .with_relation_planners(vec![Arc::new(keys::TrueKeys)])
         .with_analyzer_rule(Arc::new(duplicates::CountDuplicates))
@@ -35,7 +40,9 @@ pub(super) fn install(builder: SessionStateBuilder) -> SessionStateBuilder {
         .with_analyzer_rule(Arc::new(lists::VaryingItems))
         .with_analyzer_rule(Arc::new(running::SortsOfRunningValues))
         .with_analyzer_rule(Arc::new(signed_zeros::SignedZeros))
-        .with_optimizer_rules(Optimizer::new().rules.into_iter().flat_map(mended).collect())
+        .with_optimizer_rules(
+            first.into_iter().chain(Optimizer::new().rules.into_iter().flat_map(mended)).collect(),
+        )
         .with_optimizer_rule(Arc::new(empty_sorts::SortsOfNoColumn))
         .with_optimizer_rule(Arc::new(given_ids::OnlyGivenIds))
 }
