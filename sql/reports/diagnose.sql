@@ -5,8 +5,10 @@
 -- Plot: bar
 -- Needs: launches
 WITH means AS (
-  SELECT avg(compute_ms) AS compute, avg(communication_ms) AS communication, avg(copy_ms) AS copy,
-    avg(host_ms) AS host, avg(launch_delay_ms) AS launch_delay, avg(gap_ms) AS gap
+  -- Added as whole nanoseconds, so that the order of the files cannot change a digit.
+  SELECT avg(round(compute_ms * 1e6)) / 1e6 AS compute, avg(round(communication_ms * 1e6)) / 1e6 AS communication,
+    avg(round(copy_ms * 1e6)) / 1e6 AS copy, avg(round(host_ms * 1e6)) / 1e6 AS host,
+    avg(round(launch_delay_ms * 1e6)) / 1e6 AS launch_delay, avg(round(gap_ms * 1e6)) / 1e6 AS gap
   FROM critical_path_summary
 ), parts AS (
   SELECT unnest(['compute', 'communication', 'copy', 'host', 'launch_delay', 'gap']) AS bound,

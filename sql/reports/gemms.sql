@@ -52,12 +52,14 @@ LIMIT $top;
 -- The largest work that no cost model covers, over all traces
 -- Needs: device_work, ops
 WITH totals AS (
-  SELECT status, op, sum(kernel_count) AS kernel_count, sum(gpu_us) AS gpu_us, sum(sum(gpu_us)) OVER () AS all_us
+  -- Added as whole nanoseconds, so that the order of the files cannot change a digit.
+  SELECT status, op, sum(kernel_count) AS kernel_count, sum(round(gpu_us * 1e3)) AS gpu_ns,
+    sum(sum(round(gpu_us * 1e3))) OVER () AS all_ns
   FROM cost_coverage
   GROUP BY status, op
 )
-SELECT status, kernel_count, round(gpu_us / 1e3, 3) AS gpu_ms, round(100 * gpu_us / nullif(all_us, 0), 1) AS gpu_pct, op
+SELECT status, kernel_count, round(gpu_ns / 1e6, 3) AS gpu_ms, round(100 * gpu_ns / nullif(all_ns, 0), 1) AS gpu_pct, op
 FROM totals
 WHERE status <> 'modelled'
-ORDER BY gpu_us DESC, status, op
+ORDER BY gpu_ns DESC, status, op
 LIMIT $top;

@@ -8,8 +8,10 @@ WITH counted AS (
 )
 SELECT rank, round(sum(caused_us) / 1e3, 3) AS caused_ms,
   first_value(cause ORDER BY cause_count DESC, caused_us DESC, cause) AS cause,
-  round(avg(extra_computation_us), 1) AS computation_us, round(avg(extra_host_wait_us), 1) AS host_us,
-  round(avg(extra_memcpy_us), 1) AS memcpy_us, round(sum(wait_us) / 1e3, 3) AS waited_ms,
+  round(avg(round(extra_computation_us * 1e3)) / 1e3, 1) AS computation_us,
+  round(avg(round(extra_host_wait_us * 1e3)) / 1e3, 1) AS host_us,
+  round(avg(round(extra_memcpy_us * 1e3)) / 1e3, 1) AS memcpy_us,
+  round(sum(round(wait_us * 1e3)) / 1e6, 3) AS waited_ms,
   sum(last_count) AS last_count
 FROM counted
 GROUP BY rank

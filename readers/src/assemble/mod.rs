@@ -126,9 +126,10 @@ impl Classified<'_> {
         if let Some(cat) = draft.info.family.nesting().instant_cat {
             instants::shorten(&mut draft, cat);
         }
-        let (keys, lanes) = order::keys(&draft, &threads, &kinds, in_file_order, &options.pool);
-        let mut forest = nest::nest(&draft, &kinds, &keys, &lanes, &options.pool);
-        drop(keys);
+        let (order, lanes) =
+            order::of_events(&draft, &threads, &kinds, in_file_order, &options.pool);
+        let mut forest = nest::nest(&draft, &kinds, &order, &lanes, &options.pool);
+        drop(order);
         classifier.refine(&draft, &forest.nodes, &mut forest.kinds);
         for id in forest.overlapping {
             let record = &draft.records[forest.nodes[id.index()].record as usize];

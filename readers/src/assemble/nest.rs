@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use super::order::Key;
 use crate::dialect::Nesting;
 use crate::model::{Draft, EventId, Kind, LabelId, Node};
 use crate::options::DecodePool;
@@ -50,19 +49,19 @@ struct Piece {
     overlapping: Vec<EventId>,
 }
 
-/// `kinds` is indexed by record.
+/// `kinds` is indexed by record, and `order` has the record of each event.
 pub(super) fn nest(
     draft: &Draft,
     kinds: &[Kind],
-    keys: &[Key],
+    order: &[u32],
     lanes: &[Range<u32>],
     pool: &DecodePool,
 ) -> Forest {
-    let (count, length) = (keys.len(), pool.piece_length(keys.len()));
+    let (count, length) = (order.len(), pool.piece_length(order.len()));
     let (label, last_descendant) = (LabelId::new(0), EventId::new(0));
     let blank = Node { record: 0, label, depth: 0, parent: None, last_descendant };
     let (mut nodes, mut event_kinds) = (pool.filled(blank, count), vec![Kind::Other; count]);
-    let source = Source { draft, kinds, keys, lanes, nesting: draft.info.family.nesting() };
+    let source = Source { draft, kinds, order, lanes, nesting: draft.info.family.nesting() };
     let outputs = nodes.chunks_mut(length).zip(event_kinds.chunks_mut(length)).enumerate();
     let mut pieces = pool.map_for(count, outputs.collect(), |(number, (nodes, kinds))| {
         source.nest_piece(number * length, nodes, kinds)
@@ -113,7 +112,7 @@ fn close_all(open: &mut Open, nodes: &mut [Node], start: usize, end: usize) {
 struct Source<'a> {
     draft: &'a Draft,
     kinds: &'a [Kind],
-    keys: &'a [Key],
+    order: &'a [u32],
     lanes: &'a [Range<u32>],
     nesting: Nesting,
 }
@@ -133,9 +132,9 @@ impl Source<'_> {
                 roots_end = places.end;
             }
             for place in places {
-                let (id, key) = (EventId::new(place), self.keys[place]);
+                let (id, position) = (EventId::new(place), self.order[place]);
                 let (record, kind) =
-                    (&self.draft.records[key.record as usize], self.kinds[key.record as usize]);
+                    (&self.draft.records[position as usize], self.kinds[position as usize]);
                 let event = self.orphan(id);
                 span = (span.0.min(event.ts), span.1.max(event.end));
                 if self.close_around(&event, &mut open, nodes, start) {
@@ -143,7 +142,7 @@ impl Source<'_> {
                 }
                 let (parent, depth) = (open.last().map(|&(id, _)| id), open.len() as u32);
                 nodes[place - start] = Node {
-                    record: key.record,
+                    record: position,
                     label: record.label,
                     depth,
                     parent,
@@ -163,9 +162,10 @@ impl Source<'_> {
 
     #[inline(always)]
     fn orphan(&self, id: EventId) -> Orphan {
-        let Key { ts, record } = self.keys[id.index()];
-        let is_summary = self.nesting.summary_kind == Some(self.kinds[record as usize]);
-        Orphan { id, ts, end: self.draft.records[record as usize].end(), is_summary }
+        let position = self.order[id.index()] as usize;
+        let record = &self.draft.records[position];
+        let is_summary = self.nesting.summary_kind == Some(self.kinds[position]);
+        Orphan { id, ts: record.ts, end: record.end(), is_summary }
     }
 
     /// Closes the open events that do not hold `event`. Returns whether it overlaps one of them, if

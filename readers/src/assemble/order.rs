@@ -9,21 +9,23 @@ use crate::options::DecodePool;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
-pub(super) struct Key {
-    pub ts: i64,
-    pub record: u32,
+struct Key {
+    ts: i64,
+    record: u32,
 }
 
-/// Returns a key for each event, and the events of each lane. `kinds` is indexed by record.
+/// Returns the record of each event, and the events of each lane. `kinds` is indexed by record.
 /// `in_file_order` skips the sort, and so suits only a file of device work, which has no children.
-pub(super) fn keys(
+pub(super) fn of_events(
     draft: &Draft,
     threads: &[Thread],
     kinds: &[Kind],
     in_file_order: bool,
     pool: &DecodePool,
-) -> (Vec<Key>, Vec<Range<u32>>) {
+) -> (Vec<u32>, Vec<Range<u32>>) {
     let (records, nesting) = (&draft.records[..], draft.info.family.nesting());
+    // Before the keys, so that they and the sort's scratch leave one gap, which the trees can fill.
+    let mut in_order = Vec::with_capacity(records.len());
     let (mut keys, lanes) = if let Some(kind_apart) = nesting.kind_apart {
         let own_threads = own_threads(threads);
         by_lane(records, 2 * threads.len(), pool, |index, record| {
@@ -58,7 +60,11 @@ pub(super) fn keys(
             None => lane.sort_by(order),
         }
     });
-    (keys, lanes)
+    match pool.threads_for(keys.len()) {
+        Some(pool) => pool.install(|| in_order.par_extend(keys.par_iter().map(|key| key.record))),
+        None => in_order.extend(keys.iter().map(|key| key.record)),
+    }
+    (in_order, lanes)
 }
 
 /// For each track, the first track of the same thread: Clang's async includes lie on their thread.
