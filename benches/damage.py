@@ -31,7 +31,8 @@ def made(name: str, folder: Path, megabytes: int) -> Path:
     path = folder / f"damage-{list(PATTERNS).index(name)}-{megabytes}.json"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        pattern, size, parts = PATTERNS[name], 0, []
+        pattern, size = PATTERNS[name], 0
+        parts: list[str] = []
         while size < megabytes * 10**6:
             parts.append("".join(map(pattern, range(len(parts) * 1000, (len(parts) + 1) * 1000))))
             size += len(parts[-1])

@@ -86,3 +86,14 @@ fn a_step_with_two_outputs_is_rebuilt_once() {
     let costs = sandbox.run(&["b", "--format", "csv", "-c", sql]).success();
     assert_eq!(costs, "output_count,rebuild_ms,max_ms\n4,43.0,40.0\n");
 }
+
+#[test]
+fn a_prepared_statement_sees_files_that_are_attached_later() {
+    let (sandbox, count) = (Sandbox::new(), "SELECT count(*) AS n FROM hw_counters");
+    let script = format!("PREPARE p AS {count};\n.attach fixtures/ncu\nEXECUTE p");
+    let expected = sandbox.csv(&["fixtures/ncu"], count);
+    assert_eq!(sandbox.csv(&["fixtures/gpu-training"], &script), expected);
+    assert_ne!(expected, "n\n0\n");
+    let plan = sandbox.csv(&["fixtures/gpu-training"], "EXPLAIN FROM hw_counters");
+    assert!(!plan.contains("TableScan"), "{plan}");
+}

@@ -28,7 +28,7 @@ pub fn is_path(value: &Any<'_>) -> bool {
         || value.hasattr("__fspath__").unwrap_or(false)
 }
 
-/// No shell has put the home directory in the place of `~`.
+/// Expands `~`, as a shell would.
 pub fn path(what: &str, value: &Any<'_>) -> PyResult<PathBuf> {
     if !is_path(value) {
         return Err(wrong_type(what, "a str or a path", value));
@@ -55,7 +55,11 @@ pub fn one_or_many<'py>(value: &Any<'py>) -> PyResult<Vec<Any<'py>>> {
 pub fn flags(name: &str, values: &Any<'_>) -> PyResult<Vec<OsString>> {
     let flag = |value: Any<'_>| {
         let mut flag = OsString::from(format!("--{name}="));
-        flag.push(if is_path(&value) { path(name, &value)? } else { value.to_string().into() });
+        flag.push(if is_path(&value) {
+            path(name, &value)?
+        } else {
+            value.to_string().trim_end_matches(".0").into()
+        });
         Ok(flag)
     };
     one_or_many(values)?.into_iter().map(flag).collect()
@@ -84,13 +88,18 @@ fn scalar(name: &str, value: &Any<'_>) -> PyResult<ScalarValue> {
         value.extract::<String>().map(Into::into)
     } else if value.hasattr("__fspath__")? {
         path(&what, value).map(|path| path.to_string_lossy().as_ref().into())
-    } else if let Ok(integer) = value.call_method0("__index__") {
-        integer
-            .extract::<i64>()
-            .map(Into::into)
-            .or_else(|_| integer.extract::<u64>().map(Into::into))
+    } else if let Ok(integer) = value.call_method0("__index__").or_else(|_| whole(value)) {
+        let unsigned = |_| integer.extract::<u64>().map(Into::into);
+        integer.extract::<i64>().map(Into::into).or_else(unsigned)
     } else {
-        value.extract::<f64>().map(Into::into)
+        // NumPy's times convert to floats too, but are no ratios.
+        value.getattr("as_integer_ratio").and_then(|_| value.extract::<f64>().map(Into::into))
     };
-    scalar.map_err(|_| wrong_type(&what, "text, a number of 64 bits, a bool or None", value))
+    scalar.map_err(|_| wrong_type(&what, "text, a number that fits 64 bits, a bool or None", value))
+}
+
+/// A `Decimal` without a fraction as an `int`.
+fn whole<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
+    let integer = value.call_method0("to_integral_value")?.call_method0("__int__")?;
+    if integer.eq(value)? { Ok(integer) } else { Err(UsageError::new_err("a fraction")) }
 }

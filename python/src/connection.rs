@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 use tracesql::datafusion::arrow::array::RecordBatch;
 use tracesql::datafusion::arrow::datatypes::SchemaRef;
 use tracesql::embedding::{answer, printable};
@@ -94,6 +95,14 @@ impl Connection {
         })
     }
 
+    pub fn hint(&self, py: Python<'_>, text: &str) -> PyResult<()> {
+        if !self.messages.lock().given.insert(text.into()) {
+            return Ok(());
+        }
+        let warning = new_warning(py, "hint", &format!("hint: {text}"))?;
+        py.import("warnings")?.call_method1("warn", (warning,)).map(drop)
+    }
+
     /// For files that are read anew.
     pub fn forget_warnings(&self) {
         self.messages.lock().given.clear();
@@ -133,7 +142,8 @@ pub fn close_all() {
 }
 
 fn print(py: Python<'_>, stream: &str, text: &str) -> PyResult<()> {
-    py.import("sys")?.getattr(stream)?.call_method1("write", (format!("{text}\n"),)).map(drop)
+    let options = [("file", py.import("sys")?.getattr(stream)?)].into_py_dict(py)?;
+    py.import("builtins")?.call_method("print", (text,), Some(&options)).map(drop)
 }
 
 fn warn(py: Python<'_>, notice: &Notice) -> PyResult<()> {
@@ -141,11 +151,6 @@ fn warn(py: Python<'_>, notice: &Notice) -> PyResult<()> {
     let warning = new_warning(py, severity, notice.to_string().trim_start_matches("warning: "))?;
     warning.setattr("code", &notice.code)?;
     warning.setattr("path", &notice.path)?;
-    py.import("warnings")?.call_method1("warn", (warning,)).map(drop)
-}
-
-pub fn hint(py: Python<'_>, text: &str) -> PyResult<()> {
-    let warning = new_warning(py, "hint", &format!("hint: {text}"))?;
     py.import("warnings")?.call_method1("warn", (warning,)).map(drop)
 }
 

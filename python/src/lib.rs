@@ -3,6 +3,7 @@
 mod arguments;
 mod connection;
 mod errors;
+mod frames;
 mod held;
 mod plot;
 mod profiles;
@@ -18,7 +19,7 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
-// It asks for huge pages, and first touches of memory are much of a decode's time.
+// mimalloc asks for huge pages, and first touches of memory are much of a decode's time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

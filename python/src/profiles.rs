@@ -14,7 +14,8 @@ use crate::errors::unreadable;
 const ADVICE: &str = "\nhint: pass it after its `with` block has ended. \
                       PyTorch exports a profile only once: if it has, pass that file";
 
-/// By what they hold. PyTorch exports a recording only once, but a notebook's cell runs often.
+/// Each with the recording that it holds. PyTorch exports a recording only once, but a
+/// notebook's cell runs often.
 static EXPORTS: Mutex<Vec<(Py<PyWeakrefReference>, Weak<Export>)>> = Mutex::new(Vec::new());
 
 /// Its file goes with the last session that reads it.

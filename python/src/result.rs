@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pyo3::exceptions::{PyImportError, PyModuleNotFoundError};
+use pyo3::exceptions::{PyImportError, PyKeyboardInterrupt, PyModuleNotFoundError, PySystemExit};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyCapsule, PyDict, PyList, PyTuple};
 use tracesql::datafusion::arrow::array::RecordBatch;
@@ -13,6 +13,7 @@ use tracesql::{Error, Preview, Query};
 use crate::arguments::{self, Any, choice, text};
 use crate::connection::{Connection, Job};
 use crate::errors::{QueryError, UsageError};
+use crate::frames::to_pandas;
 use crate::held::Held;
 use crate::plot::Plot;
 use crate::stream::{Batches, next_batch, schema_capsule, stream_capsule};
@@ -91,7 +92,7 @@ impl QueryResult {
         Ok(list)
     }
 
-    /// The first row, or `None` if there is none. The rest is not computed.
+    /// The first row, each time; `None` if there is none. The rest is not computed.
     fn fetchone(&self, py: Python<'_>) -> PyResult<Option<Py<PyTuple>>> {
         let Some(mut batches) = self.start(py)? else { return Ok(None) };
         let first = batches.next(py)?.map(|batch| tuples(py, &batch.slice(0, 1))).transpose()?;
@@ -104,32 +105,25 @@ impl QueryResult {
 
     /// A `pyarrow.Table`.
     fn arrow<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        import(py, "pyarrow", "pyarrow")?.call_method1("table", (self.finished(py)?,))
+        let pyarrow = import(py, "pyarrow", "pyarrow")?;
+        pyarrow
+            .call_method1("table", (self.finished(py)?,))
+            .map_err(|it| refusal(py, "pyarrow", it))
     }
 
     /// A `polars.DataFrame`.
     fn pl<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        import(py, "polars", "polars")?.call_method1("DataFrame", (self.finished(py)?,))
+        let polars = import(py, "polars", "polars")?;
+        polars
+            .call_method1("DataFrame", (self.finished(py)?,))
+            .map_err(|it| refusal(py, "Polars", it))
     }
 
     /// A `pandas.DataFrame`. A column of integers with NULLs stays one: ids and epoch times would
     /// not survive a float.
     fn df<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         let pandas = import(py, "pandas", "pandas pyarrow")?;
-        import(py, "pyarrow", "pyarrow")?;
-        let table = self.arrow(py)?;
-        let options = [("integer_object_nulls", true)].into_py_dict(py)?;
-        let frame = table.call_method("to_pandas", (), Some(&options))?;
-        for (place, column) in table.getattr("columns")?.try_iter()?.enumerate() {
-            let column = column?;
-            let Some(dtype) = nullable_dtype(&self.schema(), place) else { continue };
-            if column.getattr("null_count")?.is_truthy()? {
-                let values =
-                    pandas.call_method0(dtype)?.call_method1("__from_arrow__", (column,))?;
-                frame.call_method1("isetitem", (place, values))?;
-            }
-        }
-        Ok(frame)
+        to_pandas(&pandas, &self.arrow(py)?, &self.schema()).map_err(|it| refusal(py, "pandas", it))
     }
 
     /// Writes the rows to a file, as `-o` does. Without a format, the extension decides, and else it
@@ -209,11 +203,15 @@ fn import<'py>(py: Python<'py>, name: &str, packages: &str) -> PyResult<Bound<'p
     })
 }
 
-/// The class in pandas for a column of integers or booleans that has NULLs.
-fn nullable_dtype(schema: &Schema, place: usize) -> Option<String> {
-    let data_type = schema.field(place).data_type();
-    let is_exact = data_type.is_integer() || data_type.to_string() == "Boolean";
-    is_exact.then(|| format!("{data_type}Dtype"))
+/// Polars panics on some types, which is no `Exception`.
+fn refusal(py: Python<'_>, library: &str, cause: PyErr) -> PyErr {
+    if cause.is_instance_of::<PyKeyboardInterrupt>(py) || cause.is_instance_of::<PySystemExit>(py) {
+        return cause;
+    }
+    let advice = "hint: cast the column in SQL, or use fetchall()";
+    let error = QueryError::new_err(format!("{library} cannot take the result: {cause}\n{advice}"));
+    error.set_cause(py, Some(cause));
+    error
 }
 
 /// A whole result, on its way to another library.

@@ -12,8 +12,9 @@ use tracesql::datafusion::arrow::error::ArrowError;
 use tracesql::{Interpreter, Script};
 
 use crate::arguments::{self, Any, flags, is_path, one_or_many, parameters, text, wrong_type};
-use crate::connection::{Connection, Job, hint};
+use crate::connection::{Connection, Job};
 use crate::errors::{catching_panics, raise, unreadable};
+use crate::frames::for_import;
 use crate::profiles::Export;
 use crate::report::Report;
 use crate::result::QueryResult;
@@ -102,7 +103,7 @@ impl Session {
         })
     }
 
-    /// Frees the traces and removes the temporary files. Reports and plots stay of use.
+    /// Frees the traces and removes the temporary files. Its reports and plots can still be used.
     fn close(&self, py: Python<'_>) {
         py.detach(|| self.0.close());
     }
@@ -123,14 +124,16 @@ impl Session {
     }
 
     /// Makes a table of a copy of `data`: a frame of pandas or Polars, a table of pyarrow or DuckDB,
-    /// or anything else with `__arrow_c_stream__`. It replaces a table of yours with that name.
+    /// or anything else with `__arrow_c_stream__`. It replaces a table of yours with that name, and
+    /// hides a built-in one.
     fn register(&self, name: &Any<'_>, data: &Any<'_>) -> PyResult<()> {
         let (py, name) = (name.py(), text("the name of a table", name)?);
         let session = self.0.session().map_err(raise)?;
         if !data.hasattr("__arrow_c_stream__")? {
             return Err(wrong_type("data", "a table with __arrow_c_stream__", data));
         }
-        let stream = ArrowArrayStreamReader::from_pyarrow_bound(data);
+        let stream =
+            for_import(data).and_then(|data| ArrowArrayStreamReader::from_pyarrow_bound(&data));
         let stream =
             stream.map_err(|error| unreadable(py, &format!("the table {name}"), error, ""))?;
         // On this thread, since the rows may come from Python code that belongs to it.
@@ -227,7 +230,7 @@ impl Session {
         })?;
         // A misspelt budget would leave a gate's default in force.
         for name in parameters.unused() {
-            hint(py, &format!("no statement used the parameter ${name}"))?;
+            self.0.hint(py, &format!("no statement used the parameter ${name}"))?;
         }
         Ok(Report::new(recording))
     }

@@ -12,7 +12,7 @@ use tracesql::datafusion::arrow::datatypes::{
     TimestampMicrosecondType, UInt64Type,
 };
 use tracesql::datafusion::arrow::error::ArrowError;
-use tracesql::datafusion::arrow::util::display::array_value_to_string;
+use tracesql::datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use crate::arguments::Any;
 use crate::errors::QueryError;
@@ -33,7 +33,13 @@ fn values<'py>(py: Python<'py>, array: &ArrayRef) -> PyResult<Vec<Any<'py>>> {
     use DataType::*;
     let options = CastOptions { safe: false, ..CastOptions::default() };
     let cast = |data_type| cast_with_options(array, &data_type, &options).map_err(failed);
-    let text = |row| array_value_to_string(array, row).map_err(failed)?.into_bound_py_any(py);
+    let text = |row| {
+        let formatter = ArrayFormatter::try_new(array, &FormatOptions::new());
+        formatter
+            .and_then(|it| it.value(row).try_to_string())
+            .map_err(failed)?
+            .into_bound_py_any(py)
+    };
     let nulls = array.logical_nulls();
     let each = |value: &dyn Fn(usize) -> PyResult<Any<'py>>| {
         let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));

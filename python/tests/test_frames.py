@@ -162,6 +162,34 @@ def test_tables_come_in(db, make):
     assert db.sql('SELECT count(*) FROM "Budgets"').fetchone() == (3,)
 
 
+@pytest.mark.parametrize(
+    ("data", "columns"),
+    [
+        (pandas.DataFrame({"step": [1, 2], "a": [5, 6]}).set_index("step"), ["step", "a"]),
+        (pandas.DataFrame({"a": [4, 5, 6, 7]}).iloc[[0, 1, 3]], ["a"]),
+        (pandas.Series([1], name="a"), ["a"]),
+        (polars.DataFrame({"a": [1, 2], "b": [None, None], "c": [[], []]}), ["a", "b", "c"]),
+    ],
+)
+def test_a_table_has_the_columns_that_its_frame_shows(db, data, columns):
+    db.register("t", data)
+    assert (db.sql("FROM t").columns, len(db.sql("FROM t").fetchall())) == (columns, len(data))
+
+
+@pytest.mark.parametrize(
+    ("method", "sql"),
+    [
+        ("pl", "1::DECIMAL(50, 2)"),
+        ("df", "TIME '10:00:00.123456789'"),
+        ("fetchall", "arrow_cast(9223372036854775807, 'Timestamp(Microsecond, None)')"),
+    ],
+)
+def test_a_value_that_cannot_be_passed_on_is_our_error(db, method, sql):
+    result = db.sql(f"SELECT {sql} AS x")
+    with pytest.raises(tracesql.QueryError):
+        getattr(result, method)()
+
+
 def test_a_table_is_a_copy(db):
     numbers = numpy.arange(20000)
     db.register("t", pyarrow.table({"x": numbers, "y": [[str(x)] for x in numbers]}).slice(5))
@@ -189,6 +217,10 @@ def test_tables_that_cannot_come_in():
         db.register("t", pyarrow.table({"x": pyarrow.array([b"\xff"]).view(pyarrow.string())}))
     with pytest.raises(tracesql.InputError, match="the table t cannot be read"):
         db.register("t", pandas.DataFrame({"x": [1, "a"]}))
+    with pytest.raises(tracesql.InputError, match="pandas.period"):
+        db.register(
+            "t", pandas.DataFrame({"x": pandas.period_range("2024-01", periods=2, freq="M")})
+        )
     with pytest.raises(tracesql.QueryError, match="memory limit"):
         db.register("t", stream(iter(lambda: batch, None)))
     db.register("t", batch)

@@ -1,6 +1,7 @@
 import gzip
 import shutil
 import warnings
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -77,6 +78,13 @@ def test_a_change_of_directory_does_not_change_the_traces(trace, sql, tmp_path, 
     assert db.sql(sql).fetchall() == expected != []
 
 
+def test_args_are_read_when_a_query_first_needs_them(db):
+    gemms = "SELECT sum(flops) FROM gemms"
+    assert db.sql("SELECT count(*) FROM events WHERE kind = 'collective'").fetchone() == (18,)
+    assert str(db.report("gemms")) == str(tracesql.connect(TRAINING).report("gemms"))
+    assert db.sql(gemms).fetchone() == tracesql.connect(TRAINING).sql(gemms).fetchone() != (None,)
+
+
 def test_home_is_expanded(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     shutil.copy(CLEAN, tmp_path)
@@ -122,7 +130,7 @@ def test_settings_are_the_flags(program):
     sql = "SELECT round(sum(sol_pct), 3) AS total FROM roofline"
     printed = program(TRAINING, *flags, "--format", "csv", "-c", sql).stdout
     db = tracesql.connect(
-        TRAINING, device="mi300x", roof="bf16", compute_frac=0.5, threads=1, memory_limit="1GB"
+        TRAINING, device="mi300x", roof="bf16", compute_frac=0.5, threads=1, memory_limit=1e9
     )
     (total,) = db.sql(sql).fetchone()
     assert printed == f"total\n{total}\n"
@@ -146,6 +154,7 @@ def test_parameters_are_values(db):
         "truth": numpy.True_,
         "nothing": None,
         "digits": "12",
+        "id": Decimal(2**62 + 1),
     }
     row = db.sql(f"SELECT {', '.join('$' + name for name in values)}", values).fetchone()
     assert row == tuple(values.values())
@@ -214,6 +223,7 @@ def test_a_wrong_name_fails_before_any_row_is_asked_for(db):
         (lambda db: db.sql("SELECT $x", {"x": [1]}), r"\$x must be"),
         (lambda db: db.sql("SELECT $x", {"x": 2**70}), "64 bits"),
         (lambda db: db.sql("SELECT $x", {"x": float("nan")}), "finite"),
+        (lambda db: db.sql("SELECT $x", {"x": numpy.datetime64(1, "ns")}), r"\$x must be"),
         (lambda db: db.report("sumary"), "did you mean summary"),
         (lambda db: db.register("t", {"x": [1]}), "__arrow_c_stream__"),
         (lambda db: db.sql("SELECT 1").plot("pie"), "roofline"),

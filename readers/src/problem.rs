@@ -80,7 +80,7 @@ codes! {
     BadString "bad_string" Warning "a string with a raw control character, an invalid escape or broken Unicode was repaired",
     NotUtf8 "not_utf8" Warning "bytes that are not UTF-8 are read as U+FFFD; save the file as UTF-8",
     BadValue "bad_value" Warning "a bare word such as NaN, or a missing value, is read as null",
-    BadRecord "bad_record" Warning "a record that does not parse, or has no \"ph\", is skipped",
+    BadRecord "bad_record" Warning "a record that does not parse, is nested deeper than 128 levels or has no \"ph\" is skipped",
     BadMetadata "bad_metadata" Warning "a top-level member does not parse; it and the members that follow it are not read",
     BadTime "bad_time" Warning "a record whose \"ts\" is absent, not a number or too large is skipped; times must be in microseconds",
     BadDuration "bad_duration" Warning "a duration is absent, negative, not a number or too large; dur is NULL",

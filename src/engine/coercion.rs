@@ -10,7 +10,7 @@ use datafusion::optimizer::AnalyzerRule;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 
 /// The views inside it for which `is_done` holds are set aside meanwhile. Views are stacked up to
-/// ten deep, and each level would else go through all those below it again.
+/// ten deep, and each level would otherwise go through all those below it again.
 pub(super) fn coerced(
     plan: LogicalPlan,
     is_done: impl Fn(&SubqueryAlias) -> bool,

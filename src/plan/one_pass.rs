@@ -154,7 +154,7 @@ impl PartRunner for Gathered {
                 spills(plan, &context).read_spill_as_stream(Arc::clone(file), None)
             }
             Some(None) => Ok(Box::pin(EmptyRecordBatchStream::new(plan.schema()))),
-            // A table function plans its argument only when it runs.
+            // It was gathered after the pass, as the argument of a table function is.
             None => run_alone(restrict_to_files(plan, |_| true)?, context),
         }
     }

@@ -30,6 +30,11 @@ impl Session {
                 let cause = format!("two columns are named {}", field.name());
                 return Err(failed(&cause).advise("give one another name"));
             }
+            // Its values are stored as others, such as a month as a number.
+            if let Some(extension) = field.extension_type_name().filter(|&it| it != "arrow.json") {
+                let cause = format!("the column {} has the type {extension}", field.name());
+                return Err(failed(&cause).advise("cast it to text, a number or a time"));
+            }
             fields.push(Field::new(field.name(), kept_type(field.data_type()), true));
         }
         let (schema, mut kept) = (Arc::new(Schema::new(fields)), Vec::new());

@@ -21,7 +21,7 @@ pub enum Verdict {
     Unknown,
     /// It is whole, but has no string `ph`.
     NoRecord,
-    /// To read it alone would fail so.
+    /// Read alone, it would fail with this error.
     Broken(JsonError),
 }
 

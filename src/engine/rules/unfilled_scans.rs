@@ -25,9 +25,13 @@ impl OptimizerRule for UnfilledScans {
     fn rewrite(
         &self,
         plan: LogicalPlan,
-        _: &dyn OptimizerConfig,
+        config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
         let LogicalPlan::TableScan(scan) = &plan else { return Ok(Transformed::no(plan)) };
+        // `PREPARE` keeps its plan for later, when other files may be attached.
+        if config.query_execution_start_time().is_none() {
+            return Ok(Transformed::no(plan));
+        }
         let provider = source_as_provider(&scan.source);
         if !provider.is_ok_and(|it| it.downcast_ref().is_some_and(TraceTable::is_of_other_formats))
         {

@@ -6,10 +6,10 @@ use super::record_span::{RecordSpan, Separator, starts_with_record};
 use super::verdicts::Verdicts;
 use super::window::Window;
 use crate::input::Text;
+use crate::json::Json;
 use crate::json::repair::{JsonError, Repaired, Verdict};
 use crate::json::scan::{self, is_space};
 use crate::json::simd::Portable;
-use crate::json::{Json, MAX_DEPTH};
 use crate::model::Family;
 use crate::options::DecodeOptions;
 use crate::problem::{Code, Problem, Result};
@@ -369,15 +369,8 @@ impl<'a> Document<'a> {
                 break true;
             }
         };
-        match error {
-            JsonError::RanOut if !is_found => self.report(Code::Truncated, offset),
-            JsonError::TooDeep => self.collector.draft.problems.explain(
-                Code::BadRecord,
-                Some(offset),
-                format_args!("a record that is nested deeper than {MAX_DEPTH} levels is skipped"),
-            ),
-            _ => self.report(Code::BadRecord, offset),
-        }
+        let is_cut = error == JsonError::RanOut && !is_found;
+        self.report(if is_cut { Code::Truncated } else { Code::BadRecord }, offset);
         Ok(is_found)
     }
 

@@ -31,7 +31,7 @@ pub enum Field {
     /// Tools that merge the files of several ranks add it to every record.
     Rank,
     Shapes,
-    /// The last member without a meaning.
+    /// Any member without a meaning. Its value is never read.
     Other,
 }
 

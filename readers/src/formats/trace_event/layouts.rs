@@ -15,7 +15,7 @@ const MAX_STEPS: usize = 2048;
 const MAX_VALUES: usize = 100;
 /// The most steps that can follow one step.
 const MAX_BRANCHES: usize = 24;
-/// These fields have few values, which count as part of a layout where it has few branches.
+/// These fields have few values, which are matched as text until a step has too many branches.
 const CONSTANTS: [Field; 4] = [Field::Ph, Field::Cat, Field::Pid, Field::Tid];
 const MAX_BRANCHES_BY_CONSTANT: usize = 16;
 /// One record in this many can be learnt, so a file with a new layout in each stays quick.

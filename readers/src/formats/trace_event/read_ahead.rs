@@ -22,14 +22,14 @@ use crate::problem::{Code, Result};
 
 /// The most starts that are tried in one block, which keeps the search linear.
 const MAX_GUESSES: usize = 16;
-/// A longer record is no start.
+/// A longer record is not tried as a block's start.
 const MAX_GUESSED_BYTES: usize = 16 << 10;
 
 pub struct Block {
     /// The text is the first `length` bytes, which is all of them except in the file's last block.
     buffer: Vec<u8>,
     length: usize,
-    /// While it is there, its records are in `stretch`.
+    /// While this is `Some`, `stretch` holds its records.
     pub guess: Option<Guess>,
     pub stretch: Box<Stretch>,
 }

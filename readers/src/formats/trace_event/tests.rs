@@ -191,7 +191,8 @@ fn the_warning_names_the_limit_on_nesting_and_the_records_after_it_are_kept() {
         let text = format!("[{opening}{record}{}]", record.trim_end_matches(','));
         let trace = decode(text.as_bytes(), &DecodeOptions::default()).unwrap();
         assert_eq!(trace.info.event_count, text.matches("\"ph\"").count());
-        assert!(trace.problems.iter().any(|it| it.message.contains("deeper than 128 levels")));
+        let limit = format!("deeper than {} levels", crate::json::MAX_DEPTH);
+        assert!(trace.problems.iter().any(|problem| problem.message.contains(&limit)));
     }
 }
 
