@@ -5,7 +5,9 @@
 -- Needs: ranges, device_work
 WITH folded AS (
   SELECT regexp_replace(annotation, '[0-9]+', '#', 'g') AS name, sum(count) AS count, sum(kernel_count) AS kernel_count,
-    sum(host_us) AS host_us, sum(gpu_us) AS gpu_us, sum(self_gpu_us) AS self_gpu_us
+    -- Added as whole nanoseconds, so that the order of the files cannot change a digit.
+    sum(round(host_us * 1e3)) / 1e3 AS host_us, sum(round(gpu_us * 1e3)) / 1e3 AS gpu_us,
+    sum(round(self_gpu_us * 1e3)) / 1e3 AS self_gpu_us
   FROM annotation_summary
   GROUP BY 1
 )
@@ -19,8 +21,8 @@ LIMIT $top;
 
 -- Python functions by the device time that they launch, themselves or through PyTorch
 -- Needs: python_frames, device_work
-SELECT concat(file, '(', line, '): ', "function") AS "function", round(sum(own_us) / 1e3, 3) AS own_ms,
-  round(sum(total_us) / 1e3, 3) AS total_ms, sum(kernel_count) AS kernel_count
+SELECT concat(file, '(', line, '): ', "function") AS "function", round(sum(round(own_us * 1e3)) / 1e6, 3) AS own_ms,
+  round(sum(round(total_us * 1e3)) / 1e6, 3) AS total_ms, sum(kernel_count) AS kernel_count
 FROM python_summary
 WHERE own_us > 0
 GROUP BY 1

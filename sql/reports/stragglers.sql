@@ -6,7 +6,7 @@
 WITH counted AS (
   SELECT *, count(cause) OVER (PARTITION BY rank, cause) AS cause_count FROM stragglers
 )
-SELECT rank, round(sum(caused_us) / 1e3, 3) AS caused_ms,
+SELECT rank, round(sum(round(caused_us * 1e3)) / 1e6, 3) AS caused_ms,
   first_value(cause ORDER BY cause_count DESC, caused_us DESC, cause) AS cause,
   round(avg(round(extra_computation_us * 1e3)) / 1e3, 1) AS computation_us,
   round(avg(round(extra_host_wait_us * 1e3)) / 1e3, 1) AS host_us,

@@ -57,7 +57,7 @@ struct TraceGroups {
     holds_files: bool,
 }
 
-/// As many traces as fit in flight together.
+/// Traces that are in flight together.
 #[derive(Clone, Debug, Default)]
 pub(super) struct TraceGroup {
     trace_ids: foldhash::HashSet<Option<i64>>,
@@ -72,8 +72,8 @@ impl TraceGroup {
     }
 }
 
-pub(super) fn groups_of(scans: &[&Scan]) -> Vec<TraceGroup> {
-    let Some(first) = scans.first() else { return Vec::new() };
+/// A group is expected to take at most `room` bytes, unless it has only one trace.
+pub(super) fn groups_of(scans: &[&Scan], room: usize) -> Vec<TraceGroup> {
     let mut traces = BTreeMap::<_, Vec<&Arc<TraceFile>>>::new();
     for scan in scans {
         let needs_rows = scan.needs_rows();
@@ -84,8 +84,7 @@ pub(super) fn groups_of(scans: &[&Scan]) -> Vec<TraceGroup> {
             }
         }
     }
-    let (room, mut groups, mut group) =
-        (first.run.store.budget().in_flight, Vec::new(), TraceGroup::default());
+    let (mut groups, mut group) = (Vec::new(), TraceGroup::default());
     for (trace_id, files) in traces {
         let needed: usize = files.iter().map(|file| file.expected_memory as usize).sum();
         if group.bytes > 0 && group.bytes + needed > room {
@@ -106,7 +105,8 @@ impl TraceGroups {
             return None;
         }
         let scans = scans_of(plan);
-        let (run, groups) = (Arc::clone(&scans.first()?.run), groups_of(&scans));
+        let run = Arc::clone(&scans.first()?.run);
+        let groups = groups_of(&scans, run.store.budget().in_flight);
         let fits =
             groups.iter().map(|group| group.bytes).sum::<usize>() <= run.store.budget().cache;
         let holds_files = scans.iter().filter(|scan| scan.needs_rows()).count() > 1;

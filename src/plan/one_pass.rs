@@ -63,7 +63,8 @@ impl OnePass {
         for run in scans.iter().map(|scan| &scan.run).chain([run]) {
             run.set_demand(Demand { keeps_traces: false, needs_args });
         }
-        let groups = groups_of(&scans);
+        // With its spare room and all that the parts derive from it, a trace takes twice its guess.
+        let groups = groups_of(&scans, run.store.budget().in_flight / 2);
         run.expect_reading(
             &groups.iter().flat_map(|group| group.files.clone()).collect::<Vec<_>>(),
         );
