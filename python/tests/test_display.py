@@ -96,10 +96,10 @@ def test_rows_are_saved_as_by_the_program(db, file, program, tmp_path):
 
 
 def test_plots(db, program, tmp_path):
-    plot = db.sql("FROM roofline").plot("roofline", title="A <step>")
+    plot = db.sql("FROM roofline ORDER BY ALL").plot("roofline", title="A <step>")
     plot.save(tmp_path / "own.svg")
     plot.save(tmp_path / "own.png")
-    flags = ["-c", "FROM roofline", "--plot", "roofline", "--title", "A <step>"]
+    flags = ["-c", "FROM roofline ORDER BY ALL", "--plot", "roofline", "--title", "A <step>"]
     program("fixtures/gpu-training", *flags, "-o", tmp_path / "program.svg", check=True)
     assert plot._repr_svg_() == (tmp_path / "own.svg").read_text()
     assert plot._repr_svg_() == (tmp_path / "program.svg").read_text()
