@@ -106,6 +106,8 @@ fn two_workers_give_the_results_and_warnings_of_one_machine() {
     arguments.extend(["--format", "csv", "-c", script, "-r", "summary"]);
     let (alone, together) = (sandbox.run(&arguments), run(&sandbox, &workers, &arguments));
     assert!(alone.stderr.contains("cut.json: truncated"), "{alone:?}");
+    let notes = ["diagnose says", "roofline says", "build says"];
+    assert!(notes.map(|note| alone.stdout.find(note).expect(note)).is_sorted(), "{alone:?}");
     assert_eq!(together.stderr, alone.stderr);
     assert_eq!(together.success(), alone.success());
 

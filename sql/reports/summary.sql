@@ -169,28 +169,28 @@ LIMIT $top;
 WITH notes AS (
   SELECT 1 AS place, 'diagnose says what bounds the steps, and what to fix first.' AS note FROM _features WHERE launches
   UNION ALL
-  SELECT 1, 'roofline says what bounds each kernel.' FROM _features WHERE kernel_metrics
+  SELECT 2, 'roofline says what bounds each kernel.' FROM _features WHERE kernel_metrics
   UNION ALL
-  SELECT 1, 'build says which changes would save most.' FROM _features WHERE compilation
+  SELECT 3, 'build says which changes would save most.' FROM _features WHERE compilation
   UNION ALL
-  SELECT 2, 'inference times prefill and decode.' FROM _features WHERE marks
+  SELECT 4, 'inference times prefill and decode.' FROM _features WHERE marks
   UNION ALL
-  SELECT 3, 'graphs breaks down the replays of CUDA or HIP graphs.' FROM _features WHERE graphs
+  SELECT 5, 'graphs breaks down the replays of CUDA or HIP graphs.' FROM _features WHERE graphs
   UNION ALL
-  SELECT 4, 'annotations gives device time by range and Python function.' FROM _features
+  SELECT 6, 'annotations gives device time by range and Python function.' FROM _features
   WHERE device_work AND (ranges OR python_frames)
   UNION ALL
-  SELECT 5, 'stragglers says which rank the others wait for, and why.' FROM _features
+  SELECT 7, 'stragglers says which rank the others wait for, and why.' FROM _features
   WHERE collectives
   HAVING count(DISTINCT rank) > 1 AND count(DISTINCT rank) = count(*)
   UNION ALL
-  SELECT 6, 'memory says who holds the peak.' FROM _features WHERE allocations OR memory_blocks
+  SELECT 8, 'memory says who holds the peak.' FROM _features WHERE allocations OR memory_blocks
   UNION ALL
-  SELECT 8, 'diff says which benchmarks and kernels became slower or faster.' FROM _features
+  SELECT 10, 'diff says which benchmarks and kernels became slower or faster.' FROM _features
   WHERE measured_points
   HAVING count(DISTINCT label) > 1
   UNION ALL
-  SELECT 7, 'diff says what changed in a step between the runs.' FROM _features
+  SELECT 9, 'diff says what changed in a step between the runs.' FROM _features
   WHERE device_work AND NOT (labelled AND label = 'capture')
   HAVING count(DISTINCT label) > 1 AND (bool_or(labelled) OR count(DISTINCT rank) < count(*))
 )
