@@ -15,7 +15,11 @@ import_exception!(tracesql._errors, UsageError);
 
 /// As the command line prints it, with text from traces and paths made harmless.
 pub fn message(error: &Error) -> String {
-    format!("{error:#}").lines().map(printable).collect::<Vec<_>>().join("\n")
+    printable_lines(&format!("{error:#}"))
+}
+
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 pub fn raise(error: Error) -> PyErr {

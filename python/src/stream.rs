@@ -12,11 +12,11 @@ use pyo3::types::PyCapsule;
 use tracesql::datafusion::arrow::array::{RecordBatch, RecordBatchIterator};
 use tracesql::datafusion::arrow::datatypes::{Schema, SchemaRef};
 use tracesql::datafusion::arrow::error::ArrowError;
-use tracesql::embedding::{distinct_names, printable};
+use tracesql::embedding::distinct_names;
 use tracesql::{Error, Query, Rows};
 
 use crate::connection::{Connection, Job};
-use crate::errors::{QueryError, catching_panics, message, usage};
+use crate::errors::{QueryError, catching_panics, message, printable_lines, usage};
 use crate::held::Held;
 
 /// One run of a query.
@@ -106,7 +106,7 @@ fn as_text(py: Python<'_>, error: PyErr) -> String {
         py.import("_thread").and_then(|thread| thread.call_method0("interrupt_main")).ok();
         return "interrupted".into();
     }
-    error.value(py).to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
+    printable_lines(&error.value(py).to_string())
 }
 
 /// A frame cannot have two columns of one name, and a name in C ends at a NUL.

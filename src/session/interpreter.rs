@@ -121,20 +121,22 @@ impl<'a> Interpreter<'a> {
         let text = &script::with_line_feeds(text);
         let mut pieces = script::split(text);
         let last = pieces.pop_if(|piece| !piece.is_command());
-        for piece in pieces.chunks(1) {
+        for piece in &pieces {
             if self.has_quit {
                 break;
-            } else if piece[0].is_command() {
-                let results = self.recording(|this| this.run_pieces(piece, text, None, false))?;
+            } else if piece.is_command() {
+                let results = self.recording(|this| this.run_piece(piece, text, None, false))?;
                 let results = results.to_text(OutputFormat::Table)?;
-                (!results.is_empty()).then(|| self.answer(&results)).transpose()?;
+                if !results.is_empty() {
+                    self.answer(&results)?;
+                }
             } else {
-                self.run_pieces(piece, text, None, false)?;
+                self.run_piece(piece, text, None, false)?;
             }
         }
         let Some(last) = last.filter(|_| !self.has_quit) else { return Ok(None) };
         if self.outputs.has_file() {
-            return self.run_pieces(&[last], text, None, false).map(|()| None);
+            return self.run_piece(&last, text, None, false).map(|()| None);
         }
         let (session, parameters) = (self.session, self.parameters.clone());
         let run = session.engine.new_run();
@@ -192,36 +194,34 @@ impl<'a> Interpreter<'a> {
     /// `origin` names the script in errors.
     fn run_text(&mut self, text: &str, origin: Option<&str>, is_last: bool) -> Result<()> {
         let text = &script::with_line_feeds(text);
-        self.run_pieces(&script::split(text), text, origin, is_last)
-    }
-
-    fn run_pieces(
-        &mut self,
-        pieces: &[Piece<'_>],
-        text: &str,
-        origin: Option<&str>,
-        is_last: bool,
-    ) -> Result<()> {
+        let pieces = script::split(text);
         for (index, piece) in pieces.iter().enumerate() {
-            let outcome = if piece.is_command() {
-                self.run_command(piece.text)
-            } else {
-                let is_document = self.outputs.current().format().is_document();
-                StatementOptions::of(piece).and_then(|options| {
-                    let title = options.title.filter(|_| is_document);
-                    let is_last = is_last && index + 1 == pieces.len();
-                    let options = StatementOptions { title, is_last, ..options };
-                    self.run_statement(piece.text, options).map(drop)
-                })
-            };
-            outcome
-                .or_else(unless_closed_pipe)
-                .map_err(|error| located(error, text, origin, piece))?;
+            self.run_piece(piece, text, origin, is_last && index + 1 == pieces.len())?;
             if self.has_quit {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn run_piece(
+        &mut self,
+        piece: &Piece<'_>,
+        text: &str,
+        origin: Option<&str>,
+        is_last: bool,
+    ) -> Result<()> {
+        let outcome = if piece.is_command() {
+            self.run_command(piece.text)
+        } else {
+            let is_document = self.outputs.current().format().is_document();
+            StatementOptions::of(piece).and_then(|options| {
+                let title = options.title.filter(|_| is_document);
+                let options = StatementOptions { title, is_last, ..options };
+                self.run_statement(piece.text, options).map(drop)
+            })
+        };
+        outcome.or_else(unless_closed_pipe).map_err(|error| located(error, text, origin, piece))
     }
 }
 

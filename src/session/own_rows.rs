@@ -40,8 +40,9 @@ impl Session {
         let (schema, mut kept) = (Arc::new(Schema::new(fields)), Vec::new());
         for batch in rows {
             let batch = batch.map_err(|error| failed(&error))?;
-            let mut checks = batch.columns().iter().map(|column| column.to_data().validate_full());
-            checks.try_for_each(|check| check).map_err(|error| failed(&error))?;
+            for column in batch.columns() {
+                column.to_data().validate_full().map_err(|error| failed(&error))?;
+            }
             for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
                 let count = BATCH_ROWS.min(batch.num_rows() - start);
                 let columns = batch.columns().iter().map(|it| copied(&it.slice(start, count)));

@@ -155,19 +155,20 @@ impl Run {
 
     fn read(&self, file: &TraceFile, options: &DecodeOptions) -> Result<Trace> {
         let Content::Trace(format) = file.content else { return Ok(Trace::default()) };
+        let input = file.input();
         let read = || -> Result<_, ReadError> {
-            let stamp = format.stamp(&file.input())?;
+            let stamp = format.stamp(&input)?;
             // Rows of two versions of a file must not meet in one result.
             if file.state.lock().version.is_some_and(|first| first != stamp) {
                 return Err(Code::Changed.into());
             }
-            Ok((format.decode_version(&file.input(), stamp, options)?, stamp))
+            Ok((format.decode_version(&input, stamp, options)?, stamp))
         };
         let (mut trace, stamp) = read().map_err(|error| {
             self.announce(file, &error.warnings);
             match error.code() {
                 Code::Cancelled => Error::interrupted(),
-                _ => Error::in_file(file.input().path(), error),
+                _ => Error::in_file(input.path(), error),
             }
         })?;
         if self.ceilings.device.is_some() {
@@ -180,7 +181,7 @@ impl Run {
         let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
         if let Some(first) = trace.problems.iter().find(is_warning).filter(|_| self.strict) {
             self.announce(file, trace.problems.iter().filter(|problem| *problem != first));
-            return Err(strict_refusal(file.input().path(), first));
+            return Err(strict_refusal(input.path(), first));
         }
         file.state.lock().version.get_or_insert(stamp);
         // A decode without `args` cannot tell all that a trace holds.
