@@ -97,6 +97,12 @@ impl Error {
         Self::output(format!("{}: {cause}", path.display()))
     }
 
+    /// The first error of ours in a chain of causes, as a library may have wrapped it.
+    pub(crate) fn among_causes(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        let mut causes = std::iter::successors(Some(error), |&error| error.source());
+        causes.find_map(|cause| cause.downcast_ref().cloned())
+    }
+
     pub(crate) fn advise(self, advice: impl Display) -> Self {
         Self { advice: Some(advice.to_string()), ..self }
     }

@@ -1,6 +1,5 @@
 //! What a file format declares: how its files are found, recognised and read.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -27,11 +26,11 @@ pub struct TraceFormat {
     /// A costlier test, for a file that the user named and that no format has recognised.
     pub(crate) recognize_named: Option<RecognizeFn>,
     /// Lists the trace that a file belongs to, if that is made of several.
-    pub(crate) files_around: fn(&Path) -> Option<TraceFiles>,
+    pub(crate) files_around: fn(&Input) -> Option<TraceFiles>,
     /// Whether a file makes the whole folder that it lies in a trace.
-    pub(crate) marks_folder: Option<fn(&Path) -> bool>,
+    pub(crate) marks_folder: Option<fn(&Input) -> bool>,
     /// What an interrupted profiler has left out of such a folder.
-    pub(crate) lack: fn(&Path) -> Option<Problem>,
+    pub(crate) lack: fn(&Input) -> Option<Problem>,
     pub(crate) run_form: Option<RunForm>,
     pub(crate) copies: Option<Copies>,
     /// Whether a folder holds files of this format that are not the user's traces.
@@ -105,12 +104,12 @@ impl TraceFormat {
     /// The trace that a file is part of; `None` if the file is a trace by itself, or if its folder
     /// cannot be listed.
     pub fn files_of(&self, input: &Input) -> Option<TraceFiles> {
-        input.is_file().then(|| (self.files_around)(input.path()))?
+        input.is_file().then(|| (self.files_around)(input))?
     }
 
     /// Why a search should pass over the trace that this file belongs to.
     pub fn lack_of(&self, input: &Input) -> Option<Problem> {
-        (self.lack)(input.path())
+        (self.lack)(input)
     }
 
     /// What the paths of all forms of this file's run start with, and the rank of this form.
@@ -121,15 +120,10 @@ impl TraceFormat {
 
     /// Changes when any file of the trace changes, comes or goes.
     pub fn stamp(&self, input: &Input) -> io::Result<Stamp> {
-        let mut stamp = input.stamp()?;
-        if let Some(TraceFiles { files, .. }) = self.files_of(input) {
-            let stamps =
-                files.iter().map(|path| Ok((path.file_name(), Input::file(path).stamp()?)));
-            let stamps: Vec<_> = stamps.collect::<io::Result<_>>()?;
-            // Without a random seed, so that a client and its workers agree.
-            stamp.folder = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(stamps));
-        }
-        Ok(stamp)
+        let stamp = input.stamp()?;
+        let Some(TraceFiles { files, .. }) = self.files_of(input) else { return Ok(stamp) };
+        let stamps = files.iter().map(|path| Ok((path.file_name(), input.neighbour(path).stamp()?)));
+        Ok(Stamp::of_version(stamp.bytes, stamps.collect::<io::Result<Vec<_>>>()?))
     }
 
     pub fn decode(&self, input: &Input, options: &DecodeOptions) -> Result<Trace> {

@@ -39,7 +39,7 @@ pub use formats::{
     select_files,
 };
 pub use input::{
-    CsvReader, Decimal, Input, Limits, LineReader, NumberStyle, Stamp, TemporaryFile,
+    CsvReader, Decimal, Input, Limits, LineReader, NumberStyle, ReadAt, Stamp, TemporaryFile, Volume,
     read_stream_text,
 };
 pub use model::{

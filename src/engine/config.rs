@@ -10,6 +10,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::pool::EarlySpillPool;
 use crate::relations::RelationFunctions;
+use crate::sources::remote::Stores;
 use crate::sources::{Attached, Store};
 use crate::tables::TableFunction;
 
@@ -32,6 +33,7 @@ pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionCo
 
     let runtime = RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(EarlySpillPool::new(operator_bytes, threads)))
+        .with_object_store_registry(Arc::new(Stores::default()))
         .build_arc()?;
     let mut state = SessionStateBuilder::new()
         .with_config(config)

@@ -147,6 +147,7 @@ fn runtime_error(error: &DataFusionError) -> Error {
         DataFusionError::External(inner) => {
             inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(inner))
         }
+        _ if let Some(ours) = Error::among_causes(root) => ours,
         DataFusionError::ResourcesExhausted(_) => Error::new(
             "the query needs more memory than the limit leaves for joins, sorts and groups",
         )

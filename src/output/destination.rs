@@ -1,4 +1,4 @@
-//! Where bytes go: standard output, memory, or a file that appears whole or not at all.
+//! Where bytes go: standard output, memory, or a file or object that appears whole or not at all.
 
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -11,6 +11,7 @@ use tracesql_readers::TemporaryFile;
 use super::target::{Target, open_descriptor, open_path};
 use crate::error::{Error, Result, write_error};
 use crate::sources::ProtectedPaths;
+use crate::sources::remote::Upload;
 
 /// Clones write to the same place, so that an output can lend itself to the writer of a result.
 #[derive(Clone)]
@@ -22,10 +23,16 @@ enum Stream {
     File {
         file: File,
         path: PathBuf,
-        /// The temporary file, which goes away unless it is renamed, and its final name.
-        pending: Option<(TemporaryFile, PathBuf)>,
+        pending: Option<Pending>,
         protected: ProtectedPaths,
     },
+}
+
+/// What makes a finished file appear.
+enum Pending {
+    /// The temporary file, which goes away unless it is renamed, and its final name.
+    Rename(TemporaryFile, PathBuf),
+    Upload(Upload),
 }
 
 impl Destination {
@@ -46,16 +53,21 @@ impl Destination {
             return Ok(Self::stdout());
         }
         let failed = |error| Error::in_output_file(path, format!("cannot be written: {error}"));
-        let target = Target::of(path).map_err(failed)?;
-        if matches!(target, Target::Descriptor(1)) {
-            return Ok(Self::stdout());
-        }
-        refuse_input(path, protected)?;
-        let (file, pending) = match target {
-            Target::Descriptor(number) => (open_descriptor(number, path).map_err(failed)?, None),
-            Target::Path(target) => {
-                let (file, temporary) = open_path(&target).map_err(failed)?;
-                (file, temporary.map(|temporary| (temporary, target)))
+        let (file, pending) = if let Some(upload) = Upload::to(path)? {
+            refuse_input(path, protected)?;
+            (tempfile::tempfile().map_err(failed)?, Some(Pending::Upload(upload)))
+        } else {
+            let target = Target::of(path).map_err(failed)?;
+            if matches!(target, Target::Descriptor(1)) {
+                return Ok(Self::stdout());
+            }
+            refuse_input(path, protected)?;
+            match target {
+                Target::Descriptor(number) => (open_descriptor(number, path).map_err(failed)?, None),
+                Target::Path(target) => {
+                    let (file, temporary) = open_path(&target).map_err(failed)?;
+                    (file, temporary.map(|temporary| Pending::Rename(temporary, target)))
+                }
             }
         };
         let (path, protected) = (path.to_owned(), protected.clone());
@@ -78,16 +90,21 @@ impl Destination {
         self.flush().map_err(write_error)?;
         match self.0.lock().get_mut() {
             Stream::Memory(bytes) => return Ok(std::mem::take(bytes)),
-            Stream::File { file, path, pending, protected } => {
-                if let Some((temporary, target)) = pending.take() {
-                    // A query may have read the file since it was opened.
+            // A query may have read the target since it was opened.
+            Stream::File { file, path, pending, protected } => match pending.take() {
+                Some(Pending::Rename(temporary, target)) => {
                     refuse_input(&target, protected)?;
                     // A network file system reports a full disk only now.
                     file.sync_data()
                         .and_then(|()| temporary.persist(&target))
                         .map_err(|error| Error::in_output_file(path, error))?;
                 }
-            }
+                Some(Pending::Upload(upload)) => {
+                    refuse_input(path, protected)?;
+                    upload.send(file)?;
+                }
+                None => {}
+            },
             Stream::Stdout(_) => {}
         }
         Ok(Vec::new())

@@ -38,7 +38,7 @@ use crate::engine::{BuiltIn, Engine, Parameters, Sequel, register_functions};
 use crate::error::{Error, Result};
 use crate::notice::Notice;
 use crate::output::{Output, OutputFormat};
-use crate::sources::Argument;
+use crate::sources::{Argument, remote};
 pub use builder::SessionBuilder;
 pub use interpreter::{Interpreter, Script};
 pub use plot::Plot;
@@ -83,7 +83,7 @@ impl Session {
         self.engine.store.budget().limit
     }
 
-    /// Attaches a file, directory or glob; `-` is standard input. Its traces are decoded when a
+    /// Attaches a file, directory, glob or URL; `-` is standard input. Its traces are decoded when a
     /// query first needs them.
     pub fn attach(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.engine.attach(&Argument { label: None, path: path.as_ref().to_owned() })
@@ -189,6 +189,7 @@ impl Session {
             let _ = (0..10).any(|_| std::fs::remove_dir_all(&folder).is_ok());
         }
         TemporaryFile::remove_all();
+        remote::abort_uploads();
     }
 
     /// Adds a table of your own, in place of any that you gave this name before.

@@ -104,8 +104,14 @@ impl Attached {
 
     /// Forgets all that was decoded.
     pub fn renew(&self) {
+        let mut listings = foldhash::HashMap::default();
         for file in &mut self.0.write().files {
-            *file = Arc::new(file.renewed());
+            let listing = file.listing.as_ref().map(|old| {
+                // The old one is kept, or another could take its address.
+                let renew = || (Arc::clone(old), old.renewed());
+                Arc::clone(&listings.entry(Arc::as_ptr(old)).or_insert_with(renew).1)
+            });
+            *file = Arc::new(file.renewed(listing));
         }
     }
 

@@ -6,9 +6,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use tracesql_readers::peaks::{self, Device, Origin, Peak, Pipe};
-use tracesql_readers::{Input, TraceInfo};
+use tokio_util::sync::CancellationToken;
+use tracesql_readers::TraceInfo;
 
-use super::ProtectedPaths;
+use super::remote::{is_url, without_secrets};
+use super::{ProtectedPaths, open_whole};
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 
@@ -23,16 +25,16 @@ pub(crate) enum ChosenDevice {
 
 impl ChosenDevice {
     pub fn find(choice: &Path, protected: &ProtectedPaths, notices: &Notices) -> Result<Self> {
-        let name = choice.display().to_string();
+        let name = without_secrets(choice).display().to_string();
         if let Ok(number) = name.parse() {
             return Ok(Self::Gpu(number));
         }
         let (origin, peaks) = match Device::named(&name) {
             Some(device) => (Origin::BuiltIn, device.peaks(1.0)),
-            None if choice.exists() && !choice.is_dir() => {
+            None if choice.exists() && !choice.is_dir() || is_url(choice) => {
                 protected.add(choice);
-                let input =
-                    Input::open_path(choice).map_err(|error| Error::in_file(choice, error))?;
+                let input = open_whole(choice, &CancellationToken::new())?;
+                let choice = input.path();
                 let (_, flaw) = input.read_text().map_err(|error| Error::in_file(choice, error))?;
                 notices.add(flaw.map(|flaw| Notice::of_problem(&flaw).in_file(&name)));
                 peaks::read_file(&input).map_err(|error| Error::in_file(choice, error))?

@@ -146,7 +146,7 @@ impl Run {
             let trace = self.read(&decoded_file, &options)?;
             Ok(self.store.cache.admit(trace, demand.keeps_traces, room, &decoded_file))
         };
-        if file.expected_memory < INLINE_BYTES {
+        if file.expected_memory < INLINE_BYTES && file.listing.is_none() {
             return work();
         }
         let finished = tokio::task::spawn_blocking(work).await;
@@ -155,7 +155,7 @@ impl Run {
 
     fn read(&self, file: &TraceFile, options: &DecodeOptions) -> Result<Trace> {
         let Content::Trace(format) = file.content else { return Ok(Trace::default()) };
-        let input = file.input();
+        let input = file.fetched(&options.limits.cancel)?;
         let read = || -> Result<_, ReadError> {
             let stamp = format.stamp(&input)?;
             // Rows of two versions of a file must not meet in one result.

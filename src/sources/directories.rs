@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tracesql_readers::Input;
+use tokio_util::sync::CancellationToken;
 use tracesql_udfs::{is_absolute_path, normalize_path};
 
-use super::unpacked;
+use super::remote::absolute;
+use super::{open_whole, unpacked};
 
 /// Where the working directory of a trace comes from.
 #[derive(Clone, Debug)]
@@ -28,9 +29,9 @@ impl WorkingDirectory {
     pub const UNKNOWN: Self = Self::Known(None);
 
     /// For the files found below `root`.
-    pub fn below(root: &Path) -> Self {
-        let path = root.join("compile_commands.json");
-        let Some(path) = std::path::absolute(path).ok().filter(|path| path.is_file()) else {
+    pub fn below(root: &Path, is_file: impl Fn(&Path) -> bool) -> Self {
+        let Some(path) = absolute(&root.join("compile_commands.json")).ok().filter(|path| is_file(path))
+        else {
             return Self::UNKNOWN;
         };
         Self::Listed(Arc::new(CompileCommands { path, directories: Mutex::default() }))
@@ -105,7 +106,7 @@ struct Directories {
 
 impl Directories {
     fn read(path: &Path) -> Option<Self> {
-        Self::parse(&Input::file(path).read_text().ok()?.0)
+        Self::parse(&open_whole(path, &CancellationToken::new()).ok()?.read_text().ok()?.0)
     }
 
     fn parse(text: &str) -> Option<Self> {

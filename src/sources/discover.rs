@@ -3,16 +3,21 @@
 use std::cmp::Ordering;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use tokio_util::sync::CancellationToken;
 use tracesql_readers::{Code, DecodePool, Input, Problem, identify, identify_named, select_files};
 
 use super::directories::WorkingDirectory;
 use super::paths::{RealPaths, is_glob, matches_of, walk};
-use super::{Content, TraceFile};
+use super::remote::{Entry, Listing, Reading, is_link, is_url};
+use super::{Content, TraceFile, open_whole};
 use crate::error::{Error, Result};
 
-/// A file, directory, glob or `-`, and the label of its traces.
+/// How many objects are asked for their first bytes at a time.
+const REQUESTS_AT_ONCE: usize = 64;
+
+/// A file, directory, glob, URL or `-`, and the label of its traces.
 #[derive(Clone, Debug)]
 pub(crate) struct Argument {
     pub label: Option<String>,
@@ -22,7 +27,7 @@ pub(crate) struct Argument {
 impl Argument {
     /// Splits `LABEL=PATH`, unless the whole argument is a path or a glob that matches.
     pub fn parse(argument: &Path) -> Self {
-        let split = argument.to_str().and_then(|text| text.split_once('='));
+        let split = argument.to_str().filter(|_| !is_url(argument)).and_then(|text| text.split_once('='));
         let has_no_match =
             || !is_glob(argument) || matches_of(argument).is_ok_and(|paths| paths.is_empty());
         match split {
@@ -35,54 +40,126 @@ impl Argument {
 }
 
 /// A file that a search came upon, and its `traces.name`.
+#[derive(Clone)]
 struct Found {
-    path: PathBuf,
+    input: Input,
     name: String,
     real_path: PathBuf,
     directory: WorkingDirectory,
 }
 
+impl Found {
+    fn below(root: &Path, input: Input, directory: &WorkingDirectory) -> Self {
+        let below = input.path().strip_prefix(root).ok().filter(|it| !it.as_os_str().is_empty());
+        let name = below.map_or_else(|| file_name(input.path()), |it| it.display().to_string());
+        Self { input, name, real_path: PathBuf::new(), directory: directory.clone() }
+    }
+
+    fn examine(self, argument: &Argument) -> Result<TraceFile> {
+        let file = examine(self.input, self.name, self.real_path, argument, true)?;
+        Ok(TraceFile { directory: self.directory, ..unless_interrupted(file, &argument.path) })
+    }
+}
+
 /// The files of one argument in the order of their paths, not yet numbered. At least one is a trace.
 pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
-    let base = std::env::current_dir().ok().filter(|_| argument.path.is_relative()).map(Arc::from);
-    let files = files_of(argument, pool)?.into_iter();
+    let path = argument.path.as_path();
+    if let Some(listing) = Listing::of(path)? {
+        return in_bucket(argument, &listing);
+    }
+    if is_link(path) {
+        return named_directly(open_whole(path, &CancellationToken::new())?, argument);
+    }
+    let base = std::env::current_dir().ok().filter(|_| path.is_relative()).map(Arc::from);
+    let files = on_disk(argument, pool)?.into_iter();
     Ok(files.map(|file| TraceFile { base: base.clone(), ..file }).collect())
 }
 
-fn files_of(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
+fn on_disk(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
     let path = argument.path.as_path();
+    let failed = |error| Error::in_file(path, error);
     let roots = match path.metadata() {
         _ if path == Path::new("-") => {
-            return named_directly(Input::spooled("-", io::stdin().lock()), argument);
+            return named_directly(Input::spooled("-", io::stdin().lock()).map_err(failed)?, argument);
         }
         Ok(metadata) if metadata.is_dir() => vec![path.to_owned()],
         // A file, or a pipe as `<(ssh host cat trace.json)` gives.
-        Ok(_) => return named_directly(Input::open_path(path), argument),
+        Ok(_) => return named_directly(Input::open_path(path).map_err(failed)?, argument),
         Err(_) if is_glob(path) => matches_of(path)?,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let error = Error::in_file(path, "no such file or directory");
-            let text = path.to_string_lossy().to_lowercase();
-            let is_sql = ["select ", "from ", "with "].iter().any(|start| text.starts_with(start));
-            return Err(if is_sql { error.advise("SQL goes after -c") } else { error });
-        }
-        Err(error) => return Err(Error::in_file(path, error)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(not_found(path)),
+        Err(error) => return Err(failed(error)),
     };
     let mut found = Vec::new();
     for root in &roots {
-        search(root, &mut found)?;
+        let directory = WorkingDirectory::below(root, Path::is_file);
+        walk(root, |path, is_file| {
+            found.extend(is_file.then(|| Found::below(root, Input::file(path), &directory)));
+        })?;
     }
-    found.sort_by(|a, b| natural_order(&a.path, &b.path));
-    keep_each_file_once(&mut found);
-    select_files(&mut found, |found| &found.path);
-    let examine = |found: Found| {
-        let file = examine(Input::file(found.path), found.name, found.real_path, argument, true)?;
-        Ok(TraceFile { directory: found.directory, ..unless_interrupted(file, path) })
-    };
-    let mut files: Vec<_> = if found.len() < 256 {
+    let found = selected(found);
+    let examine = |found: Found| found.examine(argument);
+    let files = if found.len() < 256 {
         found.into_iter().map(examine).collect::<Result<_>>()?
     } else {
         pool.map(found, examine).into_iter().collect::<Result<_>>()?
     };
+    with_a_trace(files, path)
+}
+
+fn not_found(path: &Path) -> Error {
+    let error = Error::in_file(path, "no such file or directory");
+    let text = path.to_string_lossy().to_lowercase();
+    if ["select ", "from ", "with "].iter().any(|start| text.starts_with(start)) {
+        return error.advise("SQL goes after -c");
+    }
+    match text.split_once(":/").filter(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/')) {
+        Some(_) => error.advise("a URL starts with s3://, gs://, az://, http:// or https://"),
+        None => error,
+    }
+}
+
+fn in_bucket(argument: &Argument, listing: &Arc<Listing>) -> Result<Vec<TraceFile>> {
+    // The bytes that told a file's format are let go, and a failed request is never passed over.
+    let reading_once = |path: &Path, work: &dyn Fn(Input) -> Result<TraceFile>| {
+        let reading = Reading::new(listing);
+        let file = work(reading.input(path));
+        reading.check().and(file).map(|file| file.listed_in(listing))
+    };
+    let roots = match listing.entry()? {
+        Entry::File(path) => {
+            return Ok(vec![reading_once(&path, &|input| examine_named(input, argument))?]);
+        }
+        Entry::Folder(path) => vec![path],
+        Entry::Matches(paths) => paths,
+    };
+    let (reading, mut found) = (Reading::new(listing), Vec::new());
+    for root in &roots {
+        let directory = WorkingDirectory::below(root, |path| listing.is_file(path));
+        let inputs = listing.walk(root)?.into_iter().map(|path| reading.input(path));
+        found.extend(inputs.map(|input| Found::below(root, input, &directory)));
+    }
+    let found = selected(found);
+    reading.check()?;
+    let failure = OnceLock::<Error>::new();
+    let files = DecodePool::new(found.len().min(REQUESTS_AT_ONCE)).map(found, |found| {
+        // Or each of a thousand files would wait for a store that has died.
+        failure.get().cloned().map_or(Ok(()), Err)?;
+        let examine = |input| Found { input, ..found.clone() }.examine(argument);
+        reading_once(found.input.path(), &examine).map_err(|it| failure.get_or_init(|| it).clone())
+    });
+    with_a_trace(files.into_iter().collect::<Result<_>>()?, &argument.path)
+}
+
+/// In order, and without the files that only repeat others or belong to them.
+fn selected(mut found: Vec<Found>) -> Vec<Found> {
+    found.sort_by(|a, b| natural_order(a.input.path(), b.input.path()));
+    keep_each_file_once(&mut found);
+    select_files(&mut found, |found| &found.input);
+    found
+}
+
+/// `path` is what was searched.
+fn with_a_trace(mut files: Vec<TraceFile>, path: &Path) -> Result<Vec<TraceFile>> {
     keep_each_run_once(&mut files);
     if files.iter().all(|file| file.format().is_none()) {
         if let Some((file, lack)) = files.iter().find_map(|it| Some((it, it.warning_at_attach()?)))
@@ -99,11 +176,14 @@ fn files_of(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
     Ok(files)
 }
 
-fn named_directly(input: io::Result<Input>, argument: &Argument) -> Result<Vec<TraceFile>> {
-    let input = input.map_err(|error| Error::in_file(&argument.path, error))?;
+fn named_directly(input: Input, argument: &Argument) -> Result<Vec<TraceFile>> {
+    Ok(vec![examine_named(input, argument)?])
+}
+
+fn examine_named(input: Input, argument: &Argument) -> Result<TraceFile> {
     let name = file_name(input.path());
     let real_path = RealPaths::default().of(input.path());
-    Ok(vec![examine(input, name, real_path, argument, false)?])
+    examine(input, name, real_path, argument, false)
 }
 
 fn examine(
@@ -137,6 +217,7 @@ fn examine(
         real_path,
         input,
         base: None,
+        listing: None,
         content,
         name,
         label: argument.label.clone(),
@@ -159,32 +240,15 @@ fn unless_interrupted(mut file: TraceFile, named: &Path) -> TraceFile {
     file
 }
 
-/// Adds the files at or below `root`.
-fn search(root: &Path, found: &mut Vec<Found>) -> Result<()> {
-    let directory = WorkingDirectory::below(root);
-    walk(root, |path, is_file| {
-        if is_file {
-            let below = path.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
-            let name = below.map_or_else(|| file_name(&path), |below| below.display().to_string());
-            found.push(Found {
-                path,
-                name,
-                real_path: PathBuf::new(),
-                directory: directory.clone(),
-            });
-        }
-    })
-}
-
 /// Of the paths that lead to one file, keeps the first of those with the fewest links.
 fn keep_each_file_once(found: &mut Vec<Found>) {
     let link_count = |path: &Path| path.ancestors().filter(|path| path.is_symlink()).count();
     let mut real_paths = RealPaths::default();
-    found.iter_mut().for_each(|found| found.real_path = real_paths.of(&found.path));
+    found.iter_mut().for_each(|found| found.real_path = real_paths.of(found.input.path()));
     let mut best = foldhash::HashMap::<&Path, usize>::default();
     for (index, file) in found.iter().enumerate() {
         let earlier = best.entry(&file.real_path).or_insert(index);
-        if *earlier != index && link_count(&file.path) < link_count(&found[*earlier].path) {
+        if *earlier != index && link_count(file.input.path()) < link_count(found[*earlier].input.path()) {
             *earlier = index;
         }
     }

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 use tracesql_readers::{Input, Problem, Severity, Stamp, TraceFiles, TraceFormat, TraceInfo};
 
 use super::cache::Slot;
 use super::directories::WorkingDirectory;
+use super::remote::{Listing, Reading};
+use crate::error::Result;
 use crate::notice::Notice;
 
 /// What a file turned out to be.
@@ -33,6 +36,8 @@ pub(crate) struct TraceFile {
     pub(super) input: Input,
     /// The directory from which a relative path was meant.
     pub(super) base: Option<Arc<Path>>,
+    /// Set for a file in a bucket.
+    pub(super) listing: Option<Arc<Listing>>,
     pub content: Content,
     pub path: String,
     /// The same however links and patterns reach the file.
@@ -61,11 +66,32 @@ pub(super) struct FileState {
 impl TraceFile {
     /// The file that was attached, even if the process has changed its directory, as notebooks do.
     pub fn input(&self) -> Input {
+        if let Some(listing) = &self.listing {
+            return Reading::new(listing).input(self.input.path());
+        }
         let is_left = |base: &&Path| std::env::current_dir().ok().as_deref() != Some(base);
         match self.base.as_deref().filter(is_left) {
             Some(base) if self.input.is_file() => Input::file(base.join(self.input.path())),
             _ => self.input.clone(),
         }
+    }
+
+    /// For a file that `listing` holds. Only the path of its input is kept.
+    pub(super) fn listed_in(self, listing: &Arc<Listing>) -> Self {
+        Self { input: Input::file(self.input.path()), listing: Some(Arc::clone(listing)), ..self }
+    }
+
+    /// As [`Self::input`], after the files of a trace in a bucket have been copied to this machine.
+    pub(super) fn fetched(&self, cancel: &CancellationToken) -> Result<Input> {
+        let (Some(listing), Content::Trace(format)) = (&self.listing, &self.content) else {
+            return Ok(self.input());
+        };
+        let reading = Reading::new(listing);
+        let input = reading.input(self.input.path());
+        let paths = format.files_of(&input).map_or_else(|| vec![input.path().into()], |it| it.files);
+        reading.check()?;
+        paths.iter().try_for_each(|path| reading.download(path, cancel))?;
+        Ok(input)
     }
 
     pub fn format(&self) -> Option<&'static str> {
@@ -134,11 +160,12 @@ impl TraceFile {
         self.parts().map_or_else(|| vec![self.input().path().into()], |parts| parts.files)
     }
 
-    /// The same file, to be read afresh.
-    pub(super) fn renewed(&self) -> Self {
+    /// The same file, to be read afresh. `listing` takes the place of its own.
+    pub(super) fn renewed(&self, listing: Option<Arc<Listing>>) -> Self {
         self.directory.forget();
-        let file_bytes = self.input().stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
-        Self { file_bytes, state: Arc::default(), ..self.clone() }.widened()
+        let fresh = Self { listing, state: Arc::default(), ..self.clone() };
+        let file_bytes = fresh.input().stamp().map_or(self.file_bytes, |stamp| stamp.bytes);
+        Self { file_bytes, ..fresh }.widened()
     }
 
     /// Gives a trace of several files their size, and the path and name of their folder or main file.
@@ -153,10 +180,11 @@ impl TraceFile {
                 self.real_path = main_file.canonicalize().unwrap_or_else(|_| main_file.clone());
             }
         }
-        let sizes = files.iter().filter_map(|path| Input::file(path).sizes().ok());
+        let input = self.input();
+        let sizes = files.iter().filter_map(|path| input.neighbour(path).sizes().ok());
         (self.file_bytes, self.expected_memory) =
             sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
-        self.input = Input::file(main_file);
+        self.input = self.input.neighbour(main_file);
         self
     }
 
@@ -198,7 +226,7 @@ mod tests {
             let path = root.path().join(argument);
             let files = discover(&Argument { label: None, path }, &DecodePool::new(1)).unwrap();
             let [file] = &files[..] else { panic!("{argument}: {files:?}") };
-            for file in [file, &file.renewed()] {
+            for file in [file, &file.renewed(None)] {
                 assert_eq!((&*file.name, file.file_bytes), (name, 36), "{argument}");
                 assert_eq!(file.path, folder.display().to_string());
             }

@@ -10,6 +10,7 @@ use tracesql_readers::{Dialect, Input, Stamp, format_named};
 use super::ceilings::{CeilingSettings, ChosenDevice};
 use super::directories::WorkingDirectory;
 use super::file::FileState;
+use super::remote::{Listing, absolute};
 use super::{Content, Run, TraceFile};
 use crate::error::{Error, Result};
 
@@ -48,7 +49,7 @@ impl TraceFile {
         let version = state.version.map_or_else(|| self.stamp(), Ok).map_err(failed)?;
         state.version = Some(version);
         Ok(SharedFile {
-            location: std::path::absolute(path).map_err(failed)?,
+            location: absolute(path).map_err(failed)?,
             version,
             trace_id: self.trace_id,
             format: self.format().unwrap_or_default().into(),
@@ -69,6 +70,7 @@ impl TraceFile {
             trace_id: file.trace_id,
             input: Input::file(&file.location),
             base: None,
+            listing: Listing::of(&file.location)?,
             real_path: file.location.clone(),
             content: Content::Trace(format),
             path: file.path.clone(),

@@ -10,6 +10,7 @@ use tracesql_readers::{DecodePool, Dialect};
 
 use super::cache::Cache;
 use super::ceilings::CeilingSettings;
+use super::remote::LinkCopies;
 use super::{Budget, ProtectedPaths, Run, TraceFile};
 use crate::error::{Error, Result};
 
@@ -32,6 +33,7 @@ pub(crate) struct Store {
     pub pool: DecodePool,
     pub remote: OnceLock<Arc<dyn Remote>>,
     pub protected: ProtectedPaths,
+    pub links: LinkCopies,
     /// What a run copies when it starts.
     pub ceilings: RwLock<CeilingSettings>,
     pub(super) dialects: Vec<Arc<Dialect>>,
@@ -46,6 +48,7 @@ impl Store {
             pool: DecodePool::new(threads),
             remote: OnceLock::new(),
             protected: ProtectedPaths::default(),
+            links: LinkCopies::default(),
             ceilings: RwLock::default(),
             dialects,
             strict,

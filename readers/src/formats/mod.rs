@@ -86,12 +86,12 @@ pub fn identify_named(input: &Input) -> Result<&'static TraceFormat> {
 
 /// Thins out the files that a search found, so that each trace counts once: a trace that is a
 /// folder keeps one file, and the copies that a profiler writes beside a trace go.
-pub fn select_files<T>(found: &mut Vec<T>, path_of: impl Fn(&T) -> &Path) {
+pub fn select_files<T>(found: &mut Vec<T>, input_of: impl Fn(&T) -> &Input) {
     for marks_folder in formats().filter_map(|format| format.marks_folder) {
-        selection::keep_one_file_per_folder(marks_folder, found, &path_of);
+        selection::keep_one_file_per_folder(marks_folder, found, &input_of);
     }
     for copies in formats().filter_map(|format| format.copies.as_ref()) {
-        selection::leave_out_copies(copies, found, &path_of);
+        selection::leave_out_copies(copies, found, |item| input_of(item).path());
     }
 }
 
@@ -109,9 +109,9 @@ mod tests {
         let kept = ["w/pmc_perf.csv", "jax/a.xplane.pb", "jax/b.trace.json", "c.op_stats.pb"];
         let dropped =
             ["w/sysinfo.csv", "w/raw/pmc_perf.csv", "jax/a.trace.json.gz", "jax/x.SSTABLE"];
-        let mut found = [kept, dropped].concat();
-        select_files(&mut found, |path| Path::new(path));
-        assert_eq!(found, kept);
+        let mut found = [kept, dropped].concat().into_iter().map(Input::file).collect();
+        select_files(&mut found, |input| input);
+        assert_eq!(found.iter().map(Input::path).collect::<Vec<_>>(), kept.map(Path::new));
     }
 
     #[test]

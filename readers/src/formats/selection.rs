@@ -5,21 +5,22 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use crate::format::Copies;
+use crate::input::Input;
 
 /// Leaves one file for each trace that is a folder, and nothing else from that folder or below.
 pub(super) fn keep_one_file_per_folder<T>(
-    marks_folder: fn(&Path) -> bool,
+    marks_folder: fn(&Input) -> bool,
     found: &mut Vec<T>,
-    path_of: impl Fn(&T) -> &Path,
+    input_of: impl Fn(&T) -> &Input,
 ) {
     let mut leaders = HashMap::default();
-    for path in found.iter().map(&path_of).filter(|path| marks_folder(path)) {
+    for path in found.iter().map(&input_of).filter(|input| marks_folder(input)).map(Input::path) {
         let folder = path.parent().unwrap_or(path).to_owned();
         leaders.entry(folder).or_insert_with(|| path.to_owned());
     }
     if !leaders.is_empty() {
         found.retain(|item| {
-            let path = path_of(item);
+            let path = input_of(item).path();
             let outermost = path.ancestors().filter_map(|folder| leaders.get(folder)).last();
             outermost.is_none_or(|leader| leader == path)
         });

@@ -165,10 +165,10 @@ fn damaged(cause: impl Display) -> ReadError {
 /// A warning if rows may be in the write-ahead log, which an immutable reader does not see.
 fn unmerged_log(input: &Input) -> Option<Problem> {
     // SQLite keeps the log beside the file itself, not beside a link to it.
-    let mut log = input.is_file().then(|| input.path().canonicalize().ok())??.into_os_string();
+    let mut log = input.real_path()?.into_os_string();
     log.push("-wal");
     let log = Path::new(&log);
-    log.metadata().ok().filter(|log| log.is_file() && log.len() > 0)?;
+    Some(input.neighbour(log)).filter(Input::exists)?.stamp().ok().filter(|log| log.bytes > 0)?;
     let message = format!(
         "rows that are still in the write-ahead log {} are not read; close the program that has \
          the database open, or run `PRAGMA wal_checkpoint(TRUNCATE)` on it",

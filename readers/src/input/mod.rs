@@ -10,10 +10,12 @@ mod rows;
 mod stream;
 mod temporary;
 mod text;
+mod volume;
 mod whole;
 mod window;
 
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,6 +33,7 @@ pub(crate) use rows::Row;
 pub use stream::read_stream_text;
 pub use temporary::TemporaryFile;
 pub(crate) use text::{Head, Text};
+pub use volume::{ReadAt, Volume};
 pub(crate) use whole::{Content, PlainFile};
 pub(crate) use window::Window;
 
@@ -38,7 +41,15 @@ pub(crate) use window::Window;
 #[derive(Clone, Debug)]
 pub struct Input {
     path: PathBuf,
-    spool: Option<Arc<File>>,
+    source: Source,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    Disk,
+    /// The copy of a pipe.
+    Spool(Arc<File>),
+    Volume(Arc<dyn Volume>),
 }
 
 /// Tells one version of a file from the next.
@@ -46,13 +57,34 @@ pub struct Input {
 pub struct Stamp {
     pub bytes: u64,
     modified: Option<SystemTime>,
-    /// A hash of the names and stamps of all the files of a trace that is a folder.
-    pub(crate) folder: Option<u64>,
+    /// A hash of what else tells: an object's tag, or the stamps of all the files of a trace.
+    digest: Option<u64>,
+}
+
+impl Stamp {
+    /// For a file whose `version` changes with its content.
+    pub fn of_version(bytes: u64, version: impl Hash) -> Self {
+        // Without a random seed, so that a client and its workers agree.
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(version);
+        Self { bytes, modified: None, digest: Some(digest) }
+    }
 }
 
 impl Input {
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), spool: None }
+        Self { path: path.into(), source: Source::Disk }
+    }
+
+    pub fn on(volume: Arc<dyn Volume>, path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), source: Source::Volume(volume) }
+    }
+
+    /// Another file of the same disk or volume. It need not exist.
+    pub fn neighbour(&self, path: impl Into<PathBuf>) -> Self {
+        match &self.source {
+            Source::Volume(volume) => Self::on(Arc::clone(volume), path),
+            Source::Disk | Source::Spool(_) => Self::file(path),
+        }
     }
 
     /// A regular file, or else a pipe, which is read to its end and [spooled](Self::spooled).
@@ -69,7 +101,12 @@ impl Input {
     pub fn spooled(path: impl Into<PathBuf>, mut stream: impl Read) -> io::Result<Self> {
         let mut spool = tempfile::tempfile()?;
         io::copy(&mut stream, &mut spool)?;
-        Ok(Self { path: path.into(), spool: Some(Arc::new(spool)) })
+        Ok(Self::of_spool(path, spool))
+    }
+
+    /// For a stream that has been copied into `spool`.
+    pub fn of_spool(path: impl Into<PathBuf>, spool: File) -> Self {
+        Self { path: path.into(), source: Source::Spool(Arc::new(spool)) }
     }
 
     pub fn path(&self) -> &Path {
@@ -78,15 +115,42 @@ impl Input {
 
     /// False for a pipe, which no other process can open by its path.
     pub fn is_file(&self) -> bool {
-        self.spool.is_none()
+        !matches!(self.source, Source::Spool(_))
+    }
+
+    /// Whether a regular file is there.
+    pub fn exists(&self) -> bool {
+        match &self.source {
+            Source::Disk => self.path.is_file(),
+            Source::Spool(_) => true,
+            Source::Volume(volume) => volume.stamp(&self.path).is_ok(),
+        }
+    }
+
+    /// What lies directly in a folder of the same disk or volume.
+    pub(crate) fn paths_in(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        match &self.source {
+            Source::Volume(volume) => volume.files_in(folder),
+            _ => folder.read_dir()?.map(|entry| Ok(entry?.path())).collect(),
+        }
+    }
+
+    /// The path at which the file itself lies, if it is behind a link.
+    pub(crate) fn real_path(&self) -> Option<PathBuf> {
+        match self.source {
+            Source::Disk => self.path.canonicalize().ok(),
+            Source::Spool(_) => None,
+            Source::Volume(_) => Some(self.path.clone()),
+        }
     }
 
     pub fn stamp(&self) -> io::Result<Stamp> {
-        let metadata = match &self.spool {
-            Some(spool) => spool.metadata()?,
-            None => self.path.metadata()?,
+        let metadata = match &self.source {
+            Source::Disk => self.path.metadata()?,
+            Source::Spool(spool) => spool.metadata()?,
+            Source::Volume(volume) => return volume.stamp(&self.path),
         };
-        Ok(Stamp { bytes: metadata.len(), modified: metadata.modified().ok(), folder: None })
+        Ok(Stamp { bytes: metadata.len(), modified: metadata.modified().ok(), digest: None })
     }
 
     /// A guess at the memory that decoding takes, from the size alone.
@@ -100,7 +164,7 @@ impl Input {
         const TYPICAL_RATIO: u64 = 16;
         let (mut file, mut magic) = (self.open()?, [0; 4]);
         read_full(&mut file, &mut magic)?;
-        let bytes = file.file.metadata()?.len();
+        let bytes = file.file.size()?;
         Ok((bytes, bytes * if compression::is_compressed(&magic) { TYPICAL_RATIO } else { 1 }))
     }
 
@@ -126,9 +190,10 @@ impl Input {
     }
 
     fn open(&self) -> io::Result<FileCursor> {
-        let file = match &self.spool {
-            Some(spool) => Arc::clone(spool),
-            None => Arc::new(File::open(&self.path)?),
+        let file: Arc<dyn ReadAt> = match &self.source {
+            Source::Disk => Arc::new(File::open(&self.path)?),
+            Source::Spool(spool) => Arc::clone(spool) as _,
+            Source::Volume(volume) => Arc::clone(volume).open(&self.path)?,
         };
         Ok(FileCursor { file, offset: 0, progress: Arc::default() })
     }
@@ -137,17 +202,14 @@ impl Input {
 /// A read position in a file. Clones read independently, from any thread.
 #[derive(Clone)]
 pub(crate) struct FileCursor {
-    file: Arc<File>,
+    file: Arc<dyn ReadAt>,
     pub offset: u64,
     progress: Arc<std::sync::atomic::AtomicU64>,
 }
 
 impl Read for FileCursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        let count = std::os::unix::fs::FileExt::read_at(&*self.file, buffer, self.offset)?;
-        #[cfg(windows)]
-        let count = std::os::windows::fs::FileExt::seek_read(&*self.file, buffer, self.offset)?;
+        let count = self.file.read_at(buffer, self.offset)?;
         self.offset += count as u64;
         self.progress.fetch_add(count as u64, std::sync::atomic::Ordering::Relaxed);
         Ok(count)

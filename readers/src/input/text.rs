@@ -35,7 +35,7 @@ pub(crate) struct Text {
 impl Text {
     pub fn open(input: &Input, limits: &Limits) -> Result<Self> {
         let mut file = input.open()?;
-        let file_bytes = file.file.metadata()?.len();
+        let file_bytes = file.file.size()?;
         let mut magic = peek(&mut file.clone(), 4)?;
         file.progress = Arc::clone(&limits.progress);
         let (flaw, progress) = (Arc::default(), Arc::clone(&limits.progress));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use prost::bytes::Bytes;
 
-use super::{Input, Limits, TemporaryFile, Text};
+use super::{Input, Limits, Source, TemporaryFile, Text};
 use crate::problem::{Code, Result};
 
 const STEP_BYTES: u64 = 4 << 20;
@@ -58,7 +58,7 @@ impl Input {
 
     pub(crate) fn plain_file(&self, limits: &Limits) -> Result<PlainFile> {
         let mut text = Text::open(self, limits)?;
-        if self.spool.is_none() && text.plain_file().is_some() {
+        if matches!(self.source, Source::Disk) && text.plain_file().is_some() {
             return Ok(PlainFile::Original(self.path.clone()));
         }
         let (mut copy, temporary) =

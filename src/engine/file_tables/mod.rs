@@ -89,9 +89,9 @@ pub(super) async fn open(name: &str, state: &SessionState, store: &Arc<Store>) -
         Format::Csv => TextTable::open(paths, run, csv::survey).await?,
         Format::JsonLines => TextTable::open(paths, run, json_lines::survey).await?,
         Format::Parquet => {
-            columnar::open(&paths, Arc::new(ParquetFormat::default()), state).await?
+            columnar::open(&paths, Arc::new(ParquetFormat::default()), state, &run).await?
         }
-        Format::Arrow => columnar::open(&paths, Arc::new(ArrowFormat), state).await?,
+        Format::Arrow => columnar::open(&paths, Arc::new(ArrowFormat), state, &run).await?,
     };
     planning.opened.lock().insert(name.to_owned(), Arc::clone(&table));
     Ok(table)

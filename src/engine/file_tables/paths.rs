@@ -9,22 +9,35 @@ use futures::StreamExt;
 
 use super::Format;
 use crate::error::{Error, Result};
+use crate::sources::remote::{Entry, Listing, is_link, without_secrets};
 use crate::sources::{self, Store};
 
 /// A path that exists is that file, whatever characters it holds. Else it is a pattern. At least one
 /// file is returned.
 pub(super) fn files_of(name: &str) -> Result<Vec<PathBuf>> {
     let path = Path::new(name);
+    if let Some(listing) = Listing::of(path)? {
+        return match listing.entry()? {
+            Entry::File(path) => Ok(vec![path]),
+            Entry::Folder(path) => Err(no_table(&path)),
+            Entry::Matches(mut paths) => {
+                paths.retain(|path| listing.is_file(path) && !is_hidden_from(name, path));
+                at_least_one(paths, name)
+            }
+        };
+    }
     match path.metadata() {
-        Ok(metadata) if metadata.is_dir() => {
-            let pattern = path.join("*.csv");
-            Err(Error::in_file(path, "a folder is no table")
-                .advise(format!("write a pattern, such as '{}'", pattern.display())))
-        }
+        _ if is_link(path) => Ok(vec![path.to_owned()]),
+        Ok(metadata) if metadata.is_dir() => Err(no_table(path)),
         Ok(_) => Ok(vec![path.to_owned()]),
         Err(_) if name.contains(['*', '?', '[']) => matches_of(name),
         Err(error) => Err(Error::in_file(path, error)),
     }
+}
+
+fn no_table(folder: &Path) -> Error {
+    Error::in_file(folder, "a folder is no table")
+        .advise(format!("write a pattern, such as '{}'", folder.join("*.csv").display()))
 }
 
 fn matches_of(pattern: &str) -> Result<Vec<PathBuf>> {
@@ -36,6 +49,10 @@ fn matches_of(pattern: &str) -> Result<Vec<PathBuf>> {
             paths.push(path);
         }
     }
+    at_least_one(paths, pattern)
+}
+
+fn at_least_one(paths: Vec<PathBuf>, pattern: &str) -> Result<Vec<PathBuf>> {
     if paths.is_empty() {
         return Err(Error::in_file(Path::new(pattern), "no file has this name or matches it"));
     }
@@ -64,6 +81,7 @@ pub(super) fn common_format(paths: &[PathBuf]) -> Result<Format> {
 }
 
 fn format_of(path: &Path) -> Result<Format> {
+    let path = &without_secrets(path);
     let name = path.to_string_lossy().to_lowercase();
     let unpacked = name.strip_suffix(".gz").or(name.strip_suffix(".zst"));
     match (unpacked.unwrap_or(&name).rsplit('.').next(), unpacked) {
@@ -91,11 +109,11 @@ pub(in crate::engine) async fn protect_locations(
     for location in locations {
         let Ok(url) = ListingTableUrl::parse(location) else { continue };
         let Ok(objects) = state.runtime_env().object_store(&url) else { continue };
-        if url.scheme() == "file"
-            && let Ok(mut files) = url.list_all_files(state, &*objects, "").await
+        let root = if url.scheme() == "file" { "/".into() } else { url.object_store().to_string() };
+        if let Ok(mut files) = url.list_all_files(state, &*objects, "").await
         {
             while let Some(Ok(file)) = files.next().await {
-                store.protected.add(&Path::new("/").join(file.location.as_ref()));
+                store.protected.add(&Path::new(&root).join(file.location.as_ref()));
             }
         }
     }

@@ -23,7 +23,7 @@ use tracesql_readers::{Input, Stamp};
 
 use super::Provider;
 use crate::error::Error;
-use crate::sources::Run;
+use crate::sources::{Run, open_whole};
 
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 2 << 20;
@@ -81,9 +81,7 @@ impl TextTable {
         survey: fn(&[Input], &Run) -> Result<Survey, Error>,
     ) -> Result<Provider> {
         let work = tokio::task::spawn_blocking(move || {
-            let open = |path: &PathBuf| {
-                Input::open_path(path).map_err(|error| Error::in_file(path, error))
-            };
+            let open = |path: &PathBuf| open_whole(path, &run.cancel);
             let inputs = paths.iter().map(open).collect::<Result<Vec<_>, _>>()?;
             let files = inputs.iter().map(|input| (input.clone(), input.stamp().ok())).collect();
             survey(&inputs, &run).map(|survey| Self { files, survey: Arc::new(survey) })

@@ -11,7 +11,7 @@ use tracesql_udfs::normalize_path;
 
 use super::links::TRACE_ENDING;
 use super::names::{arch, of_builds, resolver, split_device_trace};
-use crate::sources::{TraceFile, unpacked};
+use crate::sources::{remote, TraceFile, unpacked};
 use crate::tables::definition::{Define, Needs, Row, Table};
 
 /// Clang writes `x.json` beside each `x` with one of these extensions.
@@ -142,7 +142,7 @@ fn trace_paths_in(trace: &Trace) -> Vec<TracePath> {
 
 /// One spelling of a path, however it was given.
 fn absolute(path: &Path) -> Option<Cow<'static, str>> {
-    Some(normalize_path(&std::path::absolute(path).ok()?.to_string_lossy()).into())
+    Some(normalize_path(&remote::absolute(path).ok()?.to_string_lossy()).into())
 }
 
 fn trace_paths() -> Table {

@@ -8,7 +8,7 @@ mod sysinfo;
 mod tests;
 mod timing;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::rocm;
 use crate::assemble::{Producer, assemble};
@@ -28,35 +28,35 @@ use sysinfo::Machine;
 pub(crate) static FORMAT: TraceFormat = TraceFormat {
     // The name of the file decides, so that a damaged file is reported as this format's.
     is_tried_first: true,
-    files_around: |file| WorkloadFiles::around(file).ok().map(WorkloadFiles::into_folder),
+    files_around: |input| Some(WorkloadFiles::around(input).ok()?.into_folder(input)),
     marks_folder: Some(WorkloadFiles::holds_counters),
     lack,
     ..TraceFormat::new(
         "rocprof-compute",
         "Workload folders of rocprofiler-compute (Omniperf), with their hardware counters",
-        |input, _| Ok(WorkloadFiles::holds_counters(input.path())),
+        |input, _| Ok(WorkloadFiles::holds_counters(input)),
         read,
     )
 };
 
 fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
-    let files = WorkloadFiles::around(input.path())?;
+    let files = WorkloadFiles::around(input)?;
     let mut collector = DispatchCollector::default();
     let (draft, limits) = (&mut collector.draft, &options.limits);
-    let sysinfo = files.folder.join(files::SYSINFO);
+    let sysinfo = input.neighbour(files.folder.join(files::SYSINFO));
     if !sysinfo.exists() {
         return Err(Code::NoSysinfo.into());
     }
-    let machine = sysinfo::read(&Input::file(sysinfo), draft, limits)?;
-    let roofline = files.folder.join(files::ROOFLINE);
+    let machine = sysinfo::read(&sysinfo, draft, limits)?;
+    let roofline = input.neighbour(files.folder.join(files::ROOFLINE));
     if roofline.exists() {
         draft.info.measured_gpus =
-            measured::read(&Input::file(roofline), limits, &mut draft.problems)?;
+            measured::read(&roofline, limits, &mut draft.problems)?;
     } else {
         draft.problems.add(missing_roofline(&draft.info));
     }
     for path in files.counters {
-        collector.read(&Input::file(path), limits)?;
+        collector.read(&input.neighbour(path), limits)?;
     }
     if collector.dispatches.is_empty() {
         let message =
@@ -67,15 +67,15 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
 }
 
 /// Other damage is left for the reader to report.
-fn lack(file: &Path) -> Option<Problem> {
+fn lack(file: &Input) -> Option<Problem> {
     let files = WorkloadFiles::around(file).ok()?;
     let has_no_row = |path: &PathBuf| {
-        let input = Input::file(path);
+        let input = file.neighbour(path);
         let csv = CsvReader::open(&input, collector::KERNEL_NAME, &Limits::default());
         matches!(csv.and_then(|mut csv| csv.advance()), Ok(false))
             || Head::read(&input).is_ok_and(|head| head.is_whole() && head.text().is_empty())
     };
-    let lack = match files.folder.join(files::SYSINFO).exists() {
+    let lack = match file.neighbour(files.folder.join(files::SYSINFO)).exists() {
         false => "sysinfo.csv",
         true => files.counters.iter().all(has_no_row).then_some("dispatch")?,
     };

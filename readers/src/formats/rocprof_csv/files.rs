@@ -1,8 +1,9 @@
 //! Which files make one run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::format::{RunForm, TraceFiles};
+use crate::input::Input;
 
 /// The first that a run has gives it its name. `rocpd convert` writes the two `_trace` endings that
 /// rocprofv3 itself does not.
@@ -23,12 +24,12 @@ pub(super) const FORM: RunForm = RunForm {
 };
 
 /// Asks for each name in turn: a folder can hold the runs of a thousand ranks.
-pub(super) fn around(file: &Path) -> Option<TraceFiles> {
-    let prefix = FORM.prefix_of(file)?;
+pub(super) fn around(input: &Input) -> Option<TraceFiles> {
+    let prefix = FORM.prefix_of(input.path())?;
     let find = |ending: &&str| {
         let names =
             ["", ".gz", ".zst"].map(|packed| PathBuf::from([prefix, ending, packed].concat()));
-        names.into_iter().find(|path| path.is_file())
+        names.into_iter().find(|path| input.neighbour(path).exists())
     };
     let files: Vec<_> = FORM.endings.iter().filter_map(find).collect();
     Some(TraceFiles { folder: None, main_file: files.first()?.clone(), files })

@@ -75,7 +75,7 @@ fn recognize(input: &Input, head: &Head) -> Result<bool> {
 
 fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     let inputs = match FORMAT.files_of(input) {
-        Some(run) => run.files.into_iter().map(Input::file).collect(),
+        Some(run) => run.files.into_iter().map(|path| input.neighbour(path)).collect(),
         None => vec![input.clone()],
     };
     let (mut run, mut tables) = (Run::default(), Vec::new());
