@@ -1,6 +1,7 @@
 //! The integration tests, in one binary because linking DataFusion is slow.
 
 mod api;
+mod buckets;
 mod cli;
 mod cluster;
 mod compat;
@@ -9,9 +10,11 @@ mod exports;
 mod function_faults;
 mod inputs;
 mod limits;
+mod links;
 mod losses;
 mod native;
 mod one_pass;
+mod relay;
 mod repl;
 mod runs;
 mod signals;

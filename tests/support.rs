@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -106,6 +106,10 @@ impl Outcome {
         let mut child = command.spawn().unwrap();
         // A run that fails early does not read it.
         let _ = child.stdin.take().unwrap().write_all(input);
+        Self::of_child(child)
+    }
+
+    pub fn of_child(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
@@ -141,4 +145,62 @@ pub fn kernel_trace(count: usize) -> String {
     };
     let events: Vec<_> = (1..=count).map(pair).collect();
     format!("{{\"schemaVersion\":1,\"traceEvents\":[\n{}\n]}}", events.join(",\n"))
+}
+
+/// A script that gives all rows of every table and view.
+pub fn every_view(sandbox: &Sandbox) -> String {
+    let sql = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'public'";
+    let names = sandbox.csv(&[], sql);
+    assert!(names.lines().count() > 50, "{names}");
+    names.lines().skip(1).map(|name| format!("FROM {name};\n")).collect()
+}
+
+/// The lines of CSV in one order, with fractions rounded: sums depend on the order of their terms.
+pub fn comparable(csv: &str) -> Vec<String> {
+    let rounded = |cell: &str| match cell.parse::<f64>() {
+        Ok(number) if cell.contains('.') => format!("{:.6e}", (number * 1e9).round()),
+        _ => cell.to_owned(),
+    };
+    let row = |line: &str| line.split(',').map(rounded).collect::<Vec<_>>().join(",");
+    let mut rows: Vec<_> = csv.lines().map(row).collect();
+    rows.sort();
+    rows
+}
+
+/// A program that reads its scripts from named pipes, so that a test can act between them.
+pub struct Paused {
+    child: Child,
+    pipes: std::vec::IntoIter<PathBuf>,
+    open: Option<std::fs::File>,
+}
+
+impl Paused {
+    pub fn start(mut command: Command, sandbox: &Sandbox, scripts: usize) -> Self {
+        let pipes: Vec<_> = (0..scripts).map(|it| sandbox.path(&format!("script{it}"))).collect();
+        for pipe in &pipes {
+            sandbox.shell(&format!("mkfifo '{}'", pipe.display())).success();
+            command.arg("-f").arg(pipe);
+        }
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { child, pipes: pipes.into_iter(), open: None }
+    }
+
+    /// Until the program asks for its next script.
+    pub fn wait(&mut self) {
+        let pipe = self.pipes.next().unwrap();
+        let opening = std::thread::spawn(|| std::fs::File::options().write(true).open(pipe));
+        while !opening.is_finished() {
+            assert!(self.child.try_wait().unwrap().is_none(), "the program has ended early");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        self.open = Some(opening.join().unwrap().unwrap());
+    }
+
+    pub fn run(&mut self, script: &str) {
+        self.open.take().unwrap().write_all(script.as_bytes()).unwrap();
+    }
+
+    pub fn end(self) -> Outcome {
+        Outcome::of_child(self.child)
+    }
 }

@@ -52,7 +52,7 @@ impl QueryResult {
 
     fn batches(&self, py: Python<'_>) -> PyResult<Vec<RecordBatch>> {
         let collect = |query: &Query, job: &Job<'_>| {
-            let mut rows = job.watch.wait(query, query.start())?;
+            let mut rows = job.watch.wait(query, query.start_collecting())?;
             std::iter::from_fn(|| next_batch(job, query, &mut rows).transpose()).collect()
         };
         Ok(self.run(py, collect)?.unwrap_or_default())

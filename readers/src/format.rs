@@ -122,7 +122,8 @@ impl TraceFormat {
     pub fn stamp(&self, input: &Input) -> io::Result<Stamp> {
         let stamp = input.stamp()?;
         let Some(TraceFiles { files, .. }) = self.files_of(input) else { return Ok(stamp) };
-        let stamps = files.iter().map(|path| Ok((path.file_name(), input.neighbour(path).stamp()?)));
+        let stamps =
+            files.iter().map(|path| Ok((path.file_name(), input.neighbour(path).stamp()?)));
         Ok(Stamp::of_version(stamp.bytes, stamps.collect::<io::Result<Vec<_>>>()?))
     }
 

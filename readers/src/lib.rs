@@ -39,8 +39,8 @@ pub use formats::{
     select_files,
 };
 pub use input::{
-    CsvReader, Decimal, Input, Limits, LineReader, NumberStyle, ReadAt, Stamp, TemporaryFile, Volume,
-    read_stream_text,
+    CsvReader, Decimal, Input, Limits, LineReader, NumberStyle, ReadAt, Stamp, TemporaryFile,
+    Volume, read_stream_text,
 };
 pub use model::{
     Counter, CounterValue, Derive, Dispatch, Dispatches, Event, EventId, Extension, Family,

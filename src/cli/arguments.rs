@@ -104,9 +104,12 @@ pub(super) struct Arguments {
     /// Be a worker: serve the clients that have the secret in TRACESQL_TOKEN at this address
     #[arg(long, value_name = "HOST:PORT", requires = "root", conflicts_with_all = CLIENT_ONLY)]
     pub worker: Option<String>,
-    /// The directory below which a worker may read
+    /// A directory, bucket or prefix below which a worker may read; may be repeated
     #[arg(long, value_name = "DIR", requires = "worker")]
-    pub root: Option<PathBuf>,
+    pub root: Vec<PathBuf>,
+    /// The workers that a worker may connect to, spelt as in --workers; for shuffles, list all
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',', requires = "worker")]
+    pub peers: Vec<String>,
     /// Print shell completions, the man page or the reference of tables and functions
     #[arg(long, value_name = "WHAT", exclusive = true)]
     pub generate: Option<Generated>,

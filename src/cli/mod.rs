@@ -67,10 +67,11 @@ fn work(arguments: &Arguments, matches: &ArgMatches, signals: &Arc<Signals>) -> 
     if let Some(what) = arguments.generate {
         return generate(what, &session);
     }
-    if let Some((address, root)) = arguments.worker.as_ref().zip(arguments.root.as_ref()) {
+    if let Some(address) = &arguments.worker {
         signals.set_role(Role::Worker);
-        return session.serve(address, root, |bound| {
-            print_to_stderr(&format!("A worker for {} listens on {bound}", root.display()));
+        let roots: Vec<_> = arguments.root.iter().map(|root| root.to_string_lossy()).collect();
+        return session.serve_among(address, &arguments.root, &arguments.peers, |bound| {
+            print_to_stderr(&format!("A worker for {} listens on {bound}", roots.join(" and ")));
         });
     }
     // The system frees gigabytes of traces at once; dropping them one by one takes long.

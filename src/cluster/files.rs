@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tracesql_readers::Stamp;
 
 use crate::error::{Error, Result};
+use crate::sources::remote::{Address, is_link, without_secrets};
 use crate::sources::{DecodeSettings, SharedFile, Store, TraceFile};
 
 /// A trace that was asked for within this time does not make way for another trace.
@@ -18,28 +19,57 @@ type Key = (PathBuf, Stamp, Arc<DecodeSettings>);
 
 #[derive(Debug)]
 pub(super) struct Files {
-    root: PathBuf,
+    /// Without links.
+    folders: Vec<PathBuf>,
+    prefixes: Vec<Address>,
     known: Mutex<foldhash::HashMap<Key, (Arc<TraceFile>, Instant)>>,
 }
 
 impl Files {
-    pub fn below(root: &Path) -> Result<Self> {
-        let real = root.canonicalize().map_err(|error| Error::in_file(root, error))?;
-        if !real.is_dir() {
-            return Err(Error::in_file(root, "--root must be a directory"));
+    pub fn below(roots: &[PathBuf]) -> Result<Self> {
+        let (mut folders, mut prefixes) = (Vec::new(), Vec::new());
+        for root in roots {
+            if let Some(prefix) = Address::parse(root)? {
+                prefixes.push(prefix);
+                continue;
+            }
+            let no_root = || {
+                Error::in_file(
+                    &without_secrets(root),
+                    "--root must be a directory or lie in a bucket",
+                )
+            };
+            if is_link(root) {
+                return Err(no_root());
+            }
+            let real = root.canonicalize().map_err(|error| Error::in_file(root, error))?;
+            folders.push(Some(real).filter(|real| real.is_dir()).ok_or_else(no_root)?);
         }
-        Ok(Self { root: real, known: Mutex::default() })
+        Ok(Self { folders, prefixes, known: Mutex::default() })
     }
 
     /// One answer for what is missing and what is outside, so that it tells nothing of the latter.
+    fn refusal(&self, path: &Path) -> Error {
+        let roots = self.folders.iter().cloned().chain(self.prefixes.iter().map(Address::path));
+        let roots: Vec<_> = roots.map(|root| root.display().to_string()).collect();
+        Error::in_file(path, format!("no such file below the root {}", roots.join(" or ")))
+            .advise("traces must lie below --root, at the same path on all machines")
+    }
+
     fn real_path(&self, path: &Path) -> Result<PathBuf> {
-        path.canonicalize().ok().filter(|real| real.starts_with(&self.root)).ok_or_else(|| {
-            Error::in_file(path, format!("no such file below the root {}", self.root.display()))
-                .advise("traces must lie below --root, at the same path on all machines")
-        })
+        let is_inside = |real: &PathBuf| self.folders.iter().any(|root| real.starts_with(root));
+        let real = path.canonicalize().ok().filter(|_| path.is_absolute());
+        real.filter(is_inside).ok_or_else(|| self.refusal(path))
     }
 
     fn checked(&self, file: &SharedFile) -> Result<TraceFile> {
+        // A bucket has no links, and the other files of a trace lie beside this one.
+        if let Some(object) = Address::parse(&file.location)? {
+            return match self.prefixes.iter().any(|root| root.holds(&object)) {
+                true => TraceFile::from_shared(file),
+                false => Err(self.refusal(&file.location)),
+            };
+        }
         if !self.real_path(&file.location)?.is_file() {
             return Err(Error::in_file(&file.location, "not a regular file"));
         }

@@ -1,20 +1,26 @@
-//! The same SQL on several machines, over datafusion-distributed.
+//! The same SQL on several machines, over datafusion-distributed: "the engine".
 //!
-//! `split` finds the parts of a plan that work on each trace alone, `gather` shares them out,
-//! and `client` sends each part over a `connection` as a `task`. There `worker` runs the part on
-//! its share of the `files`.
+//! On the client, `part` makes a leaf of each piece of a plan that works on each trace alone.
+//! `placement` finds the largest pieces above those that workers can run, and `stages` has the
+//! engine cut them into stages, with a `share` of each leaf for each worker of the `roster`.
+//! `retry` runs a statement again when a worker is lost. A `worker` runs its `task`s on its `files`.
 
 mod access;
 mod client;
-mod connection;
+mod fault;
 mod files;
-mod gather;
-mod request;
+mod link;
+mod part;
+mod placement;
+mod retry;
+mod roster;
 mod round_trip;
 mod scans;
-mod split;
+mod share;
+mod stages;
+mod summaries;
 mod task;
 mod worker;
 
-pub(crate) use client::connect;
+pub(crate) use client::{catch_up, connect};
 pub(crate) use worker::serve;

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::ScalarUDF;
@@ -15,7 +15,18 @@ use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_expr::expressions::{CastExpr, Column};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::projection::ProjectionExec;
-use datafusion::physical_plan::{PhysicalExpr, displayable};
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{
+    ChildrenPropertiesMode, ExecutionPlanProperties, PhysicalExpr, ReplaceChildrenOptions,
+    displayable,
+};
+use datafusion_distributed::{
+    DistributedCodec, DistributedLeafExec, NetworkBoundaryExt, NetworkCoalesceExec,
+};
+use datafusion_proto::bytes::{
+    physical_plan_from_bytes_with_proto_converter, physical_plan_to_bytes_with_proto_converter,
+};
+use datafusion_proto::physical_plan::DeduplicatingProtoConverter;
 
 use super::scans;
 use crate::plan::{Plan, scans_of};
@@ -24,6 +35,8 @@ use crate::tables::Scan;
 /// Members that follow from the others, or serve only for planning and display.
 const HARMLESS: &[&str] = &[
     "cache",
+    "properties",
+    "can_repartition",
     "metadata",
     "metrics",
     "schema",
@@ -37,12 +50,55 @@ const HARMLESS: &[&str] = &[
 const DEEPEST_EXPRESSION: usize = 64;
 
 /// `worker` is a state with the built-in functions and settings only.
-pub(super) fn travels_whole(plan: &Plan, worker: &SessionState) -> bool {
+pub(super) fn part_travels_whole(plan: &Plan, worker: &SessionState) -> bool {
     let Some(run) = scans_of(plan).first().map(|scan| Arc::clone(&scan.run)) else { return false };
     scans::write(Arc::clone(plan))
         .and_then(|(bytes, files)| scans::read(&bytes, files, &run, worker.clone()))
         .and_then(|arrived| is_same(plan, &arrived))
         .unwrap_or(false)
+}
+
+/// Whether all the stages of the engine's plan do.
+pub(super) fn stages_travel_whole(staged: &Plan, worker: &SessionState) -> bool {
+    let is_broken = |step: &Plan| {
+        let stage = step.as_network_boundary().and_then(|it| it.input_stage().local_plan());
+        let Some(stage) = stage else { return Ok(false) };
+        // The engine takes it off, and the stage would lack partitions that are asked for.
+        let loses_its_top = step.is::<NetworkCoalesceExec>() && stage.is::<RepartitionExec>();
+        Ok(loses_its_top || !stage_travels_whole(stage, worker)?)
+    };
+    matches!(staged.exists(is_broken), Ok(false))
+}
+
+fn stage_travels_whole(stage: &Plan, worker: &SessionState) -> Result<bool> {
+    let sent = without_inputs(stage)?;
+    let codec = DistributedCodec::new_combined_with_user(worker.config());
+    let converter = DeduplicatingProtoConverter::default;
+    let bytes =
+        physical_plan_to_bytes_with_proto_converter(Arc::clone(&sent), &codec, &converter())?;
+    let context = worker.task_ctx();
+    is_same(
+        &sent,
+        &physical_plan_from_bytes_with_proto_converter(&bytes, &context, &codec, &converter())?,
+    )
+}
+
+/// On a worker, nothing is known of the order or the values of what a stage is given.
+fn without_inputs(step: &Plan) -> Result<Plan> {
+    if step.is_network_boundary() || step.is::<DistributedLeafExec>() {
+        let partitions = step.output_partitioning().partition_count();
+        return Ok(Arc::new(EmptyExec::new(step.schema()).with_partitions(partitions)));
+    }
+    with_inputs(step, step.children().into_iter().map(without_inputs).collect::<Result<_>>()?)
+}
+
+/// The step stays as it was planned for its real inputs.
+fn with_inputs(step: &Plan, inputs: Vec<Plan>) -> Result<Plan> {
+    if inputs.is_empty() {
+        return Ok(Arc::clone(step));
+    }
+    Arc::clone(step)
+        .replace_children(inputs, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Keep))
 }
 
 fn is_same(sent: &Plan, arrived: &Plan) -> Result<bool> {
@@ -115,9 +171,10 @@ fn depth(expr: &Arc<dyn PhysicalExpr>) -> usize {
 
 /// The lines of the step's `Debug` form, less the harmless members.
 fn members(plan: &Plan) -> Result<Vec<String>> {
-    let emptied =
-        |input: Plan| Ok(Transformed::yes(Arc::new(EmptyExec::new(input.schema())) as Plan));
-    let text = format!("{:#?}", Arc::clone(plan).map_children(emptied)?.data);
+    // The partitions of a part that is not yet optimised depend on the machine that reads it.
+    let empty = |input: &Plan| Arc::new(EmptyExec::new(input.schema())) as Plan;
+    let emptied = with_inputs(plan, plan.children().into_iter().map(empty).collect())?;
+    let text = format!("{emptied:#?}");
     let (mut lines, mut skipped_indent) = (Vec::new(), None);
     for line in text.lines() {
         let content = line.trim_start();

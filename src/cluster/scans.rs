@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tracesql_readers::structure::Donor;
 
-use super::request::{from_json, to_json};
+use super::fault::{from_json, to_json};
 use crate::sources::{Run, TraceFile};
 use crate::tables::{Changes, Filter, Relatives, Scan, TABLES};
 

@@ -1,101 +1,180 @@
-//! A request as the leaf of a plan, which is what datafusion-distributed carries to a worker.
+//! One stage of one query, on a worker.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Result, internal_datafusion_err, internal_err};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::empty::EmptyExec;
-use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
+use datafusion::physical_plan::metrics::{
+    BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, RecordOutput,
 };
-use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{EmptyRecordBatchStream, ExecutionPlanProperties, Partitioning};
+use datafusion_distributed::BroadcastExec;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
+use super::fault::{Fault, from_json};
+use super::scans;
+use super::share::WrittenShare;
 use super::worker::Service;
+use crate::error::Error;
+use crate::notice::Notice;
+use crate::plan::{Leaf, Plan, RowSource, count_window_rows, optimized};
+use crate::sources::{Run, TraceFile};
 
-#[derive(Debug)]
+#[derive(Clone)]
 pub(super) struct Task {
-    /// A [`Request`](super::request::Request) as JSON.
-    request: Arc<[u8]>,
-    /// An empty plan, which carries the schema of the result.
-    shape: Arc<dyn ExecutionPlan>,
+    pub service: Arc<Service>,
+    /// Cancelled when the client has its answer, or has gone.
+    pub ended: CancellationToken,
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Task")
+    }
 }
 
 impl Task {
-    pub fn new(request: String, schema: SchemaRef) -> Self {
-        Self { request: request.as_bytes().into(), shape: Arc::new(EmptyExec::new(schema)) }
-    }
-}
-
-impl DisplayAs for Task {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl ExecutionPlan for Task {
-    fn name(&self) -> &str {
-        "Task"
+    /// Checks the files of a share against `--root`, and plans it for this worker's cores.
+    pub fn open(&self, share: &WrittenShare) -> Result<Plan> {
+        self.try_open(share).map_err(|error| self.fault(error, Vec::new()))
     }
 
-    fn properties(&self) -> &Arc<PlanProperties> {
-        self.shape.properties()
+    fn try_open(&self, share: &WrittenShare) -> Result<Plan> {
+        let Service { engine, files, state, .. } = &*self.service;
+        let settings = Arc::new(from_json(share.settings.as_bytes())?);
+        let mut run = Run::new(&engine.store, Arc::default()).with_decode_settings(&settings)?;
+        run.cancel = self.ended.child_token();
+        let run = Arc::new(run);
+        let shared = share.files.iter().map(|file| from_json(file.as_bytes()));
+        let files = files.open(&shared.collect::<Result<Vec<_>>>()?, &settings, &engine.store)?;
+        let plan = scans::read(&share.plan, files.clone(), &run, state.clone())?;
+        let (mut plan, shape) = (optimized(plan, state.config_options())?, share.shape()?);
+        let partitions = shape.output_partitioning().partition_count();
+        if plan.output_partitioning().partition_count() > partitions {
+            plan = Arc::new(RepartitionExec::try_new(
+                plan,
+                Partitioning::RoundRobinBatch(partitions),
+            )?);
+        }
+        let (task, metrics) = (self.clone(), ExecutionPlanMetricsSet::new());
+        Ok(Leaf::in_place_of(&shape, OpenShare { task, plan, run, files: files.into(), metrics }))
     }
 
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.shape]
+    /// Makes a stage fail in our words, count the rows of its windows, and stop with its query.
+    pub fn watched(&self, stage: Plan) -> Result<Plan> {
+        // The engine takes such a step off, and puts on one that suits the next stage.
+        if stage.is::<RepartitionExec>() || stage.is::<BroadcastExec>() {
+            return Ok(stage.map_children(|input| self.watch(input).map(Transformed::yes))?.data);
+        }
+        self.watch(stage)
     }
 
-    fn apply_expressions(
-        &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        Ok(TreeNodeRecursion::Continue)
+    fn watch(&self, plan: Plan) -> Result<Plan> {
+        let plan = plan.transform_up(count_window_rows)?.data;
+        let slot = Arc::new(Mutex::new(Some(Arc::clone(&plan))));
+        // The engine keeps a plan until a later query comes, and with it the tables of its joins.
+        let (ended, own_slot) = (self.ended.clone(), Arc::clone(&slot));
+        tokio::spawn(ended.cancelled_owned().map(move |()| drop(own_slot.lock().take())));
+        Ok(Leaf::in_place_of(&plan, Watched { task: self.clone(), plan: slot }))
     }
 
-    fn with_new_children(
-        self: Arc<Self>,
-        _: Vec<Arc<dyn ExecutionPlan>>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(self)
-    }
-
-    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let service = context.session_config().get_extension::<Service>();
-        let service = service.ok_or_else(|| internal_datafusion_err!("a task off a worker"))?;
-        Ok(service.start(Arc::clone(&self.request), self.schema()))
+    fn fault(&self, error: DataFusionError, notices: Vec<Notice>) -> DataFusionError {
+        if Fault::within(&error).is_some() {
+            return error;
+        }
+        Fault::new(self.service.engine.to_user_error(error, ""), notices).into()
     }
 }
 
 #[derive(Debug)]
-pub(super) struct TaskCodec;
+struct OpenShare {
+    task: Task,
+    plan: Plan,
+    run: Arc<Run>,
+    files: Arc<[Arc<TraceFile>]>,
+    metrics: ExecutionPlanMetricsSet,
+}
 
-impl PhysicalExtensionCodec for TaskCodec {
-    fn try_decode(
+impl fmt::Display for OpenShare {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAME)
+    }
+}
+
+impl RowSource for OpenShare {
+    const NAME: &str = "ShareExec";
+
+    fn run(
         &self,
-        request: &[u8],
-        inputs: &[Arc<dyn ExecutionPlan>],
-        _: &TaskContext,
-        _: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        match inputs {
-            [shape] if shape.is::<EmptyExec>() => {
-                Ok(Arc::new(Task { request: request.into(), shape: Arc::clone(shape) }))
-            }
-            _ => internal_err!("a task without its schema"),
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        if partition >= self.plan.output_partitioning().partition_count() {
+            return Ok(Box::pin(EmptyRecordBatchStream::new(self.plan.schema())));
         }
+        let (task, run, files) =
+            (self.task.clone(), Arc::clone(&self.run), Arc::clone(&self.files));
+        let metrics = BaselineMetrics::new(&self.metrics, partition);
+        let rows = self.plan.execute(partition, context)?.map(move |batch| {
+            // The client learns the problems of the other files from their summaries.
+            batch.record_output(&metrics).map_err(|error| {
+                let failed = files.iter().filter(|file| file.summary().is_none());
+                let failed: foldhash::HashSet<_> = failed.map(|file| &file.path).collect();
+                let mut notices = run.notices.take();
+                notices.retain(|it| it.path.as_ref().is_some_and(|path| failed.contains(path)));
+                task.fault(error, notices)
+            })
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.plan.schema(), rows)))
     }
 
-    fn try_encode(
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+}
+
+#[derive(Debug)]
+struct Watched {
+    task: Task,
+    plan: Arc<Mutex<Option<Plan>>>,
+}
+
+impl fmt::Display for Watched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAME)
+    }
+}
+
+impl RowSource for Watched {
+    const NAME: &str = "WatchedExec";
+
+    fn run(
         &self,
-        node: Arc<dyn ExecutionPlan>,
-        bytes: &mut Vec<u8>,
-        _: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<()> {
-        let Some(task) = node.downcast_ref::<Task>() else { return internal_err!("not a task") };
-        bytes.extend_from_slice(&task.request);
-        Ok(())
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let plan = self.plan.lock().clone().ok_or_else(Error::interrupted)?;
+        let (schema, task, ended) = (plan.schema(), self.task.clone(), self.task.ended.clone());
+        let rows = futures::stream::once(async move { plan.execute(partition, context) });
+        // The engine would pass a panic on as the end of the rows. So too the end of the query.
+        let rows = AssertUnwindSafe(rows.try_flatten()).catch_unwind().map(|batch| {
+            batch.unwrap_or_else(|_| {
+                Err(Error::new("the task failed; the worker's log says why").into())
+            })
+        });
+        let cut = ended.clone();
+        let end = async move {
+            futures::stream::iter(cut.is_cancelled().then(|| Err(Error::interrupted().into())))
+        };
+        let rows = rows.take_until(ended.cancelled_owned()).chain(end.flatten_stream());
+        let rows = rows.map_err(move |error| task.fault(error, Vec::new()));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, rows)))
     }
 }

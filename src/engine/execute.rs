@@ -19,7 +19,7 @@ use super::{
     CopyTarget, Engine, Parameters, bind, file_tables, ignored, library, rewrite, size, statement,
     syntax,
 };
-use crate::plan::{OnePass, Plan, demand_of, filling_a_table, has_assert};
+use crate::plan::{Delivery, OnePass, Plan, demand_of, filling_a_table, has_assert};
 use crate::sources::{Demand, Run, TraceFile};
 
 /// What follows a query, which decides what its decodes keep.
@@ -103,8 +103,9 @@ impl Engine {
         query: &PlannedQuery,
         run: &Arc<Run>,
         sequel: Sequel,
+        delivery: Delivery,
     ) -> Result<SendableRecordBatchStream> {
-        let state = self.state_for(run);
+        let state = delivery.set_in(self.state_for(run));
         let plan = state.create_physical_plan(&query.plan).await?;
         // The descriptions of other formats are not whole without their `args`.
         let may_defer = |file: &TraceFile| matches!(file.format(), None | Some("trace-event"));
@@ -134,20 +135,12 @@ impl Engine {
 
     /// Decodes, in parallel, the traces that have not been decoded yet.
     pub async fn read_all(&self, run: &Arc<Run>) -> Result<()> {
-        if let Some(remote) = self.store.remote.get() {
-            remote.decode(&self.attached.traces(), run).await?;
-        }
         let sql = "SELECT max(event_count) FROM builtin.traces";
         if let Some(query) = self.plan(sql, &Parameters::default(), run).await? {
-            collect(self.start(&query, run, Sequel::Statements).await?).await?;
+            collect(self.start(&query, run, Sequel::Statements, Delivery::Collected).await?)
+                .await?;
         }
         Ok(())
-    }
-
-    /// On a cluster, tells the run what the workers found in the files that they decoded for it.
-    pub async fn catch_up(&self, run: &Arc<Run>) -> Result<()> {
-        let Some(remote) = self.store.remote.get() else { return Ok(()) };
-        remote.catch_up(run).await
     }
 
     fn state_for(&self, run: &Arc<Run>) -> SessionState {

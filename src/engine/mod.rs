@@ -30,6 +30,7 @@ use tracesql_readers::Dialect;
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roofs};
+use crate::sources::remote::without_secrets;
 use crate::sources::{
     Argument, Attached, Budget, Run, Store, TraceFile, discover, read_text, strict_refusal,
 };
@@ -157,5 +158,7 @@ impl Engine {
 
 fn read_dialect(path: &Path, notices: &Notices) -> Result<Arc<Dialect>> {
     let text = read_text(path, notices)?;
-    Dialect::parse(&text).map(Arc::new).map_err(|error| Error::in_file(path, error))
+    Dialect::parse(&text)
+        .map(Arc::new)
+        .map_err(|error| Error::in_file(&without_secrets(path), error))
 }

@@ -71,7 +71,7 @@ pub(crate) fn banner(session: &Session) -> String {
         facts.extend(longest.map(|nanos| {
             format!("{}{:.1} ms long", if traces.len() > 1 { "up to " } else { "" }, nanos / 1e6)
         }));
-    } else if session.engine.store.remote.get().is_some() {
+    } else if session.engine.store.has_workers() {
         facts.push("to be decoded by the workers".into());
     } else {
         facts.push("decoding in the background".into());

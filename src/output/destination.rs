@@ -20,12 +20,7 @@ pub(crate) struct Destination(Arc<Mutex<BufWriter<Stream>>>);
 enum Stream {
     Stdout(io::Stdout),
     Memory(Vec<u8>),
-    File {
-        file: File,
-        path: PathBuf,
-        pending: Option<Pending>,
-        protected: ProtectedPaths,
-    },
+    File { file: File, path: PathBuf, pending: Option<Pending>, protected: ProtectedPaths },
 }
 
 /// What makes a finished file appear.
@@ -63,7 +58,9 @@ impl Destination {
             }
             refuse_input(path, protected)?;
             match target {
-                Target::Descriptor(number) => (open_descriptor(number, path).map_err(failed)?, None),
+                Target::Descriptor(number) => {
+                    (open_descriptor(number, path).map_err(failed)?, None)
+                }
                 Target::Path(target) => {
                     let (file, temporary) = open_path(&target).map_err(failed)?;
                     (file, temporary.map(|temporary| Pending::Rename(temporary, target)))

@@ -15,7 +15,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use futures::{StreamExt, TryStreamExt};
 
-use super::{PartRunner, PerTraceExec, Plan, is_per_trace, restrict_to_files, run_alone, scans_of};
+use super::{PartRunner, PerTrace, Plan, is_per_trace, restrict_to_files, run_alone, scans_of};
 use crate::sources::{Run, TraceFile};
 use crate::tables::Scan;
 
@@ -25,7 +25,7 @@ pub(super) struct InBatches;
 impl PhysicalOptimizerRule for InBatches {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
         let split = |plan: Plan| match TraceGroups::of(&plan) {
-            Some(groups) => PerTraceExec::plan(plan, groups).map(Transformed::yes),
+            Some(groups) => PerTrace::leaf(plan, groups).map(Transformed::yes),
             None => Ok(Transformed::no(plan)),
         };
         Ok(plan.transform_down(split)?.data)
@@ -121,16 +121,7 @@ impl fmt::Display for TraceGroups {
 }
 
 impl PartRunner for TraceGroups {
-    fn partitions(&self) -> usize {
-        1
-    }
-
-    fn run(
-        &self,
-        plan: &Plan,
-        _: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, plan: &Plan, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (schema, plan, run) = (plan.schema(), Arc::clone(plan), Arc::clone(&self.run));
         let holds_files = self.holds_files;
         let run_group = move |group: TraceGroup| {

@@ -1,4 +1,4 @@
-//! Stands in for a part in its query's plan, where the optimiser sees one leaf.
+//! A step whose inner workings the optimiser does not see.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties, StatisticsArgs,
     StatisticsContext, displayable,
@@ -14,57 +15,71 @@ use datafusion::physical_plan::{
 
 use super::Plan;
 
-/// Where, and on which files at a time, a part runs. `Display` gives its line in `EXPLAIN`.
-pub(crate) trait PartRunner: fmt::Debug + fmt::Display + Send + Sync {
-    fn partitions(&self) -> usize;
-    fn run(
-        &self,
-        plan: &Plan,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream>;
+/// Gives a [`Leaf`] its rows. `Display` gives its lines in `EXPLAIN`.
+pub(crate) trait RowSource: fmt::Debug + fmt::Display + Send + Sync + 'static {
+    const NAME: &str;
+
+    fn run(&self, partition: usize, context: Arc<TaskContext>)
+    -> Result<SendableRecordBatchStream>;
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        None
+    }
 }
 
 #[derive(Debug)]
-pub(crate) struct PerTraceExec {
-    pub(super) plan: Plan,
-    runner: Box<dyn PartRunner>,
+pub(crate) struct Leaf<S> {
+    source: S,
     properties: Arc<PlanProperties>,
     statistics: Arc<Statistics>,
 }
 
-impl PerTraceExec {
-    pub fn plan(plan: Plan, runner: impl PartRunner + 'static) -> Result<Plan> {
-        let shape = EmptyExec::new(plan.schema()).with_partitions(runner.partitions());
-        let statistics = StatisticsContext::new().compute(&*plan, &StatisticsArgs::new())?;
+impl<S: RowSource> Leaf<S> {
+    /// With the columns and about the rows of `like`, in no order.
+    pub fn unordered(source: S, like: &Plan, partitions: usize) -> Result<Plan> {
+        let shape = EmptyExec::new(like.schema()).with_partitions(partitions);
+        let statistics = StatisticsContext::new().compute(&**like, &StatisticsArgs::new())?;
         Ok(Arc::new(Self {
-            plan,
-            runner: Box::new(runner),
+            source,
             properties: Arc::clone(shape.properties()),
             // The planner would answer from exact statistics without running the part.
             statistics: Arc::new(Statistics::clone(&statistics).to_inexact()),
         }))
     }
-}
 
-impl DisplayAs for PerTraceExec {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.runner)?;
-        let plan = displayable(&*self.plan).indent(false).to_string();
-        plan.lines().try_for_each(|line| write!(f, "\n    | {line}"))
+    /// With the partitions and order of `like` too, for a plan that has been optimised.
+    pub fn in_place_of(like: &Plan, source: S) -> Plan {
+        let statistics = Arc::new(Statistics::new_unknown(&like.schema()));
+        Arc::new(Self { source, properties: Arc::clone(like.properties()), statistics })
+    }
+
+    pub fn source_of(plan: &Plan) -> Option<&S> {
+        plan.downcast_ref::<Self>().map(|leaf| &leaf.source)
     }
 }
 
-impl ExecutionPlan for PerTraceExec {
+/// Shows the plan that a leaf stands for below its line.
+pub(crate) fn write_inner_plan(f: &mut fmt::Formatter<'_>, plan: &Plan) -> fmt::Result {
+    let plan = displayable(&**plan).indent(false).to_string();
+    plan.lines().try_for_each(|line| write!(f, "\n    | {line}"))
+}
+
+impl<S: RowSource> DisplayAs for Leaf<S> {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.source)
+    }
+}
+
+impl<S: RowSource> ExecutionPlan for Leaf<S> {
     fn name(&self) -> &str {
-        "PerTraceExec"
+        S::NAME
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
         &self.properties
     }
 
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+    fn children(&self) -> Vec<&Plan> {
         Vec::new()
     }
 
@@ -75,10 +90,7 @@ impl ExecutionPlan for PerTraceExec {
         Ok(TreeNodeRecursion::Continue)
     }
 
-    fn with_new_children(
-        self: Arc<Self>,
-        _: Vec<Arc<dyn ExecutionPlan>>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
+    fn with_new_children(self: Arc<Self>, _: Vec<Plan>) -> Result<Plan> {
         Ok(self)
     }
 
@@ -90,11 +102,15 @@ impl ExecutionPlan for PerTraceExec {
         Ok(Arc::clone(&self.statistics))
     }
 
+    fn metrics(&self) -> Option<MetricsSet> {
+        self.source.metrics()
+    }
+
     fn execute(
         &self,
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        self.runner.run(&self.plan, partition, context)
+        self.source.run(partition, context)
     }
 }

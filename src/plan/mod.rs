@@ -2,6 +2,7 @@
 //! save memory, or on other machines. They are found before DataFusion has optimised the plan.
 
 mod asserts;
+mod delivery;
 mod filters_below_joins;
 mod groups;
 mod interruptible;
@@ -9,6 +10,7 @@ mod leaf;
 mod look_back;
 mod misleading_inputs;
 mod one_pass;
+mod part;
 mod per_trace;
 #[cfg(test)]
 mod per_trace_tests;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::config::ConfigOptions;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
@@ -30,11 +33,14 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use crate::sources::{Demand, TraceFile};
 use crate::tables::Scan;
 pub(crate) use asserts::has_assert;
-pub(crate) use leaf::{PartRunner, PerTraceExec};
-pub(crate) use one_pass::OnePass;
+pub(crate) use delivery::Delivery;
+pub(crate) use leaf::{Leaf, RowSource, write_inner_plan};
+pub(crate) use one_pass::{OnePass, spills};
+use part::{PartRunner, PerTrace};
 pub(crate) use per_trace::{has_subquery, is_per_trace};
 pub(crate) use state::rebuilding;
 pub(crate) use table_memory::filling_a_table;
+pub(crate) use window_memory::count_window_rows;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 
@@ -51,19 +57,20 @@ pub(crate) fn optimizer_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sy
     rules
 }
 
-/// Optimises a part as a plan of its own, and starts it.
+/// Optimises a part as a plan of its own.
+pub(crate) fn optimized(plan: Plan, options: &ConfigOptions) -> Result<Plan> {
+    optimizer_rules().iter().try_fold(plan, |plan, rule| rule.optimize(plan, options))
+}
+
 pub(crate) fn run_alone(
-    mut plan: Plan,
+    plan: Plan,
     context: Arc<TaskContext>,
 ) -> Result<SendableRecordBatchStream> {
-    for rule in optimizer_rules() {
-        plan = rule.optimize(plan, context.session_config().options())?;
-    }
-    execute_stream(plan, context)
+    execute_stream(optimized(plan, context.session_config().options())?, context)
 }
 
 pub(crate) fn scans_of(plan: &Plan) -> Vec<&Scan> {
-    let inner = plan.downcast_ref::<PerTraceExec>().map(|part| &part.plan);
+    let inner = Leaf::<PerTrace>::source_of(plan).map(|part| &part.plan);
     let below = plan.children().into_iter().chain(inner).flat_map(scans_of);
     Scan::of(plan).into_iter().chain(below).collect()
 }
@@ -77,7 +84,7 @@ pub(crate) fn demand_of(plan: &Plan) -> Demand {
 /// Whether keeping decoded traces can spare the plan a second decode.
 fn reads_twice(plan: &Plan) -> bool {
     fn readers(plan: &Plan) -> usize {
-        let reads = plan.is::<PerTraceExec>() || Scan::of(plan).is_some_and(Scan::needs_decoding);
+        let reads = plan.is::<Leaf<PerTrace>>() || Scan::of(plan).is_some_and(Scan::needs_decoding);
         let below: usize = plan.children().into_iter().map(readers).sum();
         usize::from(reads) + if plan.is::<RecursiveQueryExec>() { 2 * below } else { below }
     }

@@ -20,8 +20,7 @@ use parking_lot::Mutex;
 
 use super::groups::{InBatches, groups_of};
 use super::{
-    PartRunner, PerTraceExec, Plan, is_per_trace, rebuilding, restrict_to_files, run_alone,
-    scans_of,
+    PartRunner, PerTrace, Plan, is_per_trace, rebuilding, restrict_to_files, run_alone, scans_of,
 };
 use crate::error::Error;
 use crate::sources::{Demand, Run};
@@ -103,7 +102,8 @@ impl OnePass {
     }
 }
 
-fn spills(plan: &Plan, context: &TaskContext) -> SpillManager {
+/// For rows of `plan` that wait in temporary files.
+pub(crate) fn spills(plan: &Plan, context: &TaskContext) -> SpillManager {
     let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
     SpillManager::new(context.runtime_env(), metrics, plan.schema())
 }
@@ -116,7 +116,7 @@ impl PhysicalOptimizerRule for OnePass {
             }
             let part = Arc::new(Part { plan: Arc::clone(&plan), rows: OnceLock::new() });
             self.0.lock().push(Arc::clone(&part));
-            PerTraceExec::plan(plan, Gathered(part)).map(Transformed::yes)
+            PerTrace::leaf(plan, Gathered(part)).map(Transformed::yes)
         };
         Ok(plan.transform_down(gather)?.data)
     }
@@ -140,16 +140,7 @@ impl fmt::Display for Gathered {
 }
 
 impl PartRunner for Gathered {
-    fn partitions(&self) -> usize {
-        1
-    }
-
-    fn run(
-        &self,
-        plan: &Plan,
-        _: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
+    fn run(&self, plan: &Plan, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         match self.0.rows.get() {
             Some(Some(Spilled(file))) => {
                 spills(plan, &context).read_spill_as_stream(Arc::clone(file), None)

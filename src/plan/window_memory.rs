@@ -26,18 +26,7 @@ pub(super) struct WindowMemory;
 
 impl PhysicalOptimizerRule for WindowMemory {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        let wrap = |plan: Plan| {
-            let look_backs = match plan.downcast_ref::<BoundedWindowAggExec>() {
-                Some(window) => {
-                    let look_back = |call| LookBack::of(call, &window.input_order_mode);
-                    window.window_expr().iter().filter_map(look_back).collect()
-                }
-                None if plan.is::<WindowAggExec>() => Vec::new(),
-                None => return Ok(Transformed::no(plan)),
-            };
-            counted(plan, look_backs).map(Transformed::yes)
-        };
-        Ok(plan.transform_up(wrap)?.data)
+        Ok(plan.transform_up(count_window_rows)?.data)
     }
 
     fn name(&self) -> &str {
@@ -47,6 +36,19 @@ impl PhysicalOptimizerRule for WindowMemory {
     fn schema_check(&self) -> bool {
         true
     }
+}
+
+/// Leaves any other step than a window as it is.
+pub(crate) fn count_window_rows(step: Plan) -> Result<Transformed<Plan>> {
+    let look_backs = match step.downcast_ref::<BoundedWindowAggExec>() {
+        Some(window) => {
+            let look_back = |call| LookBack::of(call, &window.input_order_mode);
+            window.window_expr().iter().filter_map(look_back).collect()
+        }
+        None if step.is::<WindowAggExec>() => Vec::new(),
+        None => return Ok(Transformed::no(step)),
+    };
+    counted(step, look_backs).map(Transformed::yes)
 }
 
 fn counted(window: Plan, look_backs: Vec<LookBack>) -> Result<Plan> {

@@ -32,6 +32,7 @@ use datafusion::sql::sqlparser::ast::{
 use futures::stream::BoxStream;
 
 use crate::error::Error;
+use crate::plan::Delivery;
 use crate::sources::{Attached, Demand, Run, Store};
 use intervals::Intervals;
 use sweep::Operation;
@@ -193,6 +194,7 @@ trait Rows: fmt::Debug + Send + Sync {
 }
 
 async fn run(plan: &LogicalPlan, state: &SessionState) -> Result<SendableRecordBatchStream> {
+    let state = Delivery::Inner.set_in(state.clone());
     execute_stream(state.create_physical_plan(plan).await?, state.task_ctx())
 }
 

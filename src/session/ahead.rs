@@ -20,7 +20,7 @@ impl Interpreter<'_> {
     pub(super) fn run_ahead(&mut self, queries: &[&str]) -> Result<Option<Vec<Ahead>>> {
         let (session, parameters) = (self.session, self.parameters.clone());
         let is_kept = session.engine.attached.traces().iter().all(|file| file.is_in_memory());
-        if is_kept || session.engine.store.remote.get().is_some() {
+        if is_kept || session.engine.store.has_workers() {
             return Ok(None);
         }
         let (pass, pass_run) = (Arc::<OnePass>::default(), session.engine.new_run());

@@ -16,6 +16,7 @@ use crate::notice::{Notice, Notices};
 use crate::output::OutputFormat;
 use crate::plot::PlotKind;
 use crate::script::{self, Piece};
+use crate::sources::remote::without_secrets;
 use crate::sources::{read_text, text_of_stream};
 
 /// Scripts that read scripts may go this deep, which ends a script that reads itself.
@@ -170,9 +171,13 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn run_file(&mut self, path: &Path, is_last: bool) -> Result<()> {
         if self.script_depth >= MAX_SCRIPT_DEPTH {
-            return Err(Error::in_file(path, "scripts read one another in a circle"));
+            return Err(Error::in_file(
+                &without_secrets(path),
+                "scripts read one another in a circle",
+            ));
         }
         let text = self.read(|notices| read_text(path, notices))?;
+        let path = &without_secrets(path);
         if script::split(&text).is_empty() && is_last {
             self.outputs
                 .tell([Notice::hint("the script has no statement").in_file(path.display())]);

@@ -21,7 +21,7 @@ mod sink;
 mod statement;
 mod threads;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -38,6 +38,7 @@ use crate::engine::{BuiltIn, Engine, Parameters, Sequel, register_functions};
 use crate::error::{Error, Result};
 use crate::notice::Notice;
 use crate::output::{Output, OutputFormat};
+use crate::plan::Delivery;
 use crate::sources::{Argument, remote};
 pub use builder::SessionBuilder;
 pub use interpreter::{Interpreter, Script};
@@ -124,22 +125,22 @@ impl Session {
 
     /// Runs one statement and collects its result.
     pub async fn sql(&self, sql: &str) -> Result<Vec<RecordBatch>, Error> {
-        self.start(sql).await?.try_collect().await
+        self.start(sql, Delivery::Collected).await?.try_collect().await
     }
 
     /// Runs one statement and yields its result as it is computed; dropping the stream cancels it.
     /// A statement without a result gives a stream without columns.
     pub async fn sql_stream(&self, sql: &str) -> Result<SendableRecordBatchStream, Error> {
-        let rows = self.start(sql).await?;
+        let rows = self.start(sql, Delivery::Streamed).await?;
         Ok(Box::pin(RecordBatchStreamAdapter::new(rows.schema(), rows.err_into())))
     }
 
-    async fn start(&self, sql: &str) -> Result<Rows> {
+    async fn start(&self, sql: &str, delivery: Delivery) -> Result<Rows> {
         let run = self.engine.new_run();
         let statement = self.prepare(sql, &Parameters::new(), &run, Default::default()).await?;
         // A `COPY` has ended its run with its rows.
         let run = if statement.query.is_some() { run } else { self.engine.new_run() };
-        statement.start(run, Sequel::Statements).await
+        statement.start(run, Sequel::Statements, delivery).await
     }
 
     /// Runs statements and dot commands, given as text or by the [`Path`] of a file, and blocks
@@ -225,7 +226,18 @@ impl Session {
         root: &Path,
         announce: impl FnOnce(&str),
     ) -> Result<(), Error> {
-        cluster::serve(address, root, self.engine, self.threads.handle().clone(), announce)
+        self.serve_among(address, &[root.to_owned()], &[], announce)
+    }
+
+    /// As [`Self::serve`], with every `--root` and the `HOST:PORT`s of `--peers`.
+    pub fn serve_among(
+        self,
+        address: &str,
+        roots: &[PathBuf],
+        peers: &[String],
+        announce: impl FnOnce(&str),
+    ) -> Result<(), Error> {
+        cluster::serve(address, roots, peers, self.engine, self.threads.handle().clone(), announce)
     }
 
     /// Runs `work` on the session's threads. Its errors are about the statement `sql`.

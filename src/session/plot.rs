@@ -12,6 +12,7 @@ use crate::engine::{Parameters, Sequel};
 use crate::error::{Error, Result, write_error};
 use crate::output::text::counted;
 use crate::output::{Destination, Output, OutputFormat, PageTitle};
+use crate::plan::Delivery;
 use crate::plot::{self, Ceiling, ImageFormat, Medium, PlotKind, Scene, Surroundings};
 use crate::sources::ceilings::ChosenDevice;
 use crate::sources::{ProtectedPaths, Run, TraceFile};
@@ -61,7 +62,8 @@ impl Plot {
             let peaks = async {
                 let parameters = Parameters::new();
                 let query = session.prepare(plot::CEILINGS, &parameters, &run, Default::default());
-                let mut peaks = query.await?.start(run, Sequel::Statements).await?;
+                let mut peaks =
+                    query.await?.start(run, Sequel::Statements, Delivery::Collected).await?;
                 first(&peaks.schema(), &peaks.at_least(MOST_ROWS).await?, MOST_ROWS)
             };
             ceilings = Ceiling::all_in(&peaks.await.map_err(Error::without_place)?)?;

@@ -25,7 +25,7 @@ impl Session {
         let (store, traces) = (Arc::clone(&self.engine.store), self.engine.attached.traces());
         let run = Arc::new(Run::new(&store, Arc::clone(&self.engine.notices)));
         let is_wanted = move |file: &Arc<TraceFile>| {
-            store.remote.get().is_none() && store.fits_cache(file.expected_memory as usize)
+            !store.has_workers() && store.fits_cache(file.expected_memory as usize)
         };
         let decode = move |file: Arc<TraceFile>| {
             let run = Arc::clone(&run);

@@ -7,6 +7,7 @@ use crate::engine::Sequel;
 use crate::error::{Error, Result};
 use crate::output::text::{counted, html};
 use crate::output::{Output, OutputFormat, html_excerpt, screen_excerpt, with_sort_columns};
+use crate::plan::Delivery;
 
 const MOST_SHOWN: usize = 40;
 /// Showing a result is no reason to compute all of a long one.
@@ -26,7 +27,8 @@ impl Query {
     #[doc(hidden)]
     pub async fn preview(&self) -> Result<Preview, Error> {
         let Some(query) = &self.statement.query else { return Ok(Preview::default()) };
-        let mut rows = self.statement.start(self.new_run()?, Sequel::Unknown).await?;
+        let mut rows =
+            self.statement.start(self.new_run()?, Sequel::Unknown, Delivery::Streamed).await?;
         let batches = rows.at_least(MOST_COUNTED + 1).await?;
         self.add_hint();
         if query.is_explain {

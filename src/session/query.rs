@@ -14,7 +14,7 @@ use crate::engine::{FileOptions, Parameters, PlannedQuery, Sequel};
 use crate::error::{Error, Result};
 use crate::notice::{Notice, Notices};
 use crate::output::OutputFormat;
-use crate::plan::Plan;
+use crate::plan::{Delivery, Plan};
 use crate::plot::PlotKind;
 use crate::script::with_line_feeds;
 use crate::sources::{Progress, Run};
@@ -82,8 +82,7 @@ impl Session {
         let sql: Arc<str> = with_line_feeds(sql).into();
         let (text, parameters, own_run) = (Arc::clone(&sql), parameters.clone(), Arc::clone(run));
         let query = self.on_engine(&sql, |engine| async move {
-            let query = engine.plan(&text, &parameters, &own_run).await?;
-            engine.catch_up(&own_run).await.map(|()| query.map(Arc::new))
+            Ok(engine.plan(&text, &parameters, &own_run).await?.map(Arc::new))
         });
         let query = query.await?;
         let needs = query.iter().flat_map(|query| query.needs.clone()).collect();
@@ -98,14 +97,14 @@ impl Session {
 }
 
 impl Prepared {
-    pub async fn start(&self, run: Arc<Run>, sequel: Sequel) -> Result<Rows> {
+    pub async fn start(&self, run: Arc<Run>, sequel: Sequel, delivery: Delivery) -> Result<Rows> {
         let Some(query) = self.query.clone() else {
             let nothing = EmptyRecordBatchStream::new(Arc::new(Schema::empty()));
             return Ok(Rows::new(self.clone(), Box::pin(nothing), run));
         };
         let own_run = Arc::clone(&run);
         let batches = self.session.on_engine(&self.sql, |engine| async move {
-            engine.start(&query, &own_run, sequel).await
+            engine.start(&query, &own_run, sequel, delivery).await
         });
         Ok(Rows::new(self.clone(), batches.await?, run))
     }
@@ -132,7 +131,7 @@ impl Prepared {
         let mut output = self.session.create_output(path, format)?;
         output.set_verbatim(options.verbatim);
         output.options = file_options;
-        let mut rows = self.start(run, options.sequel).await?;
+        let mut rows = self.start(run, options.sequel, Delivery::Whole).await?;
         let mut batch = rows.try_next().await?;
         let write = async {
             output.begin_result(None, rows.schema())?;
@@ -160,8 +159,19 @@ impl Query {
 
     /// Runs the query over the traces that are attached now.
     pub async fn start(&self) -> Result<Rows, Error> {
+        self.start_for(Delivery::Streamed).await
+    }
+
+    /// As [`Self::start`], for a caller that holds all rows before it uses any. On a cluster, a
+    /// worker that is lost at any time then costs only a second try.
+    #[doc(hidden)]
+    pub async fn start_collecting(&self) -> Result<Rows, Error> {
+        self.start_for(Delivery::Collected).await
+    }
+
+    async fn start_for(&self, delivery: Delivery) -> Result<Rows> {
         let run = self.watched(self.statement.session.engine.new_run());
-        self.statement.start(run, Sequel::Unknown).await
+        self.statement.start(run, Sequel::Unknown, delivery).await
     }
 
     /// Runs the query into a file, as `COPY` does. Without a format, the file's extension decides,
@@ -187,7 +197,7 @@ impl Query {
 
     /// Runs the query and draws its rows.
     pub async fn plot(&self, kind: PlotKind) -> Result<Plot, Error> {
-        let rows = self.statement.start(self.new_run()?, Sequel::Unknown).await?;
+        let rows = self.statement.start(self.new_run()?, Sequel::Unknown, Delivery::Whole).await?;
         Plot::read(kind, rows).await.inspect(|_| self.add_hint())
     }
 

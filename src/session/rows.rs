@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::concat_batches;
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::error::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -45,8 +46,7 @@ impl Rows {
         run: Arc<Run>,
     ) -> Self {
         let mut channel = RecordBatchReceiverStreamBuilder::new(source.schema(), BATCHES_AHEAD);
-        let (sender, engine) = (channel.tx(), Arc::clone(&statement.session.engine));
-        let own_run = Arc::clone(&run);
+        let (sender, own_run) = (channel.tx(), Arc::clone(&run));
         let pump = async move {
             let sender = &sender;
             let forward = async move {
@@ -55,12 +55,12 @@ impl Rows {
                         sender.send(Ok(batch)).await.map_err(|_| Error::interrupted())?;
                     }
                 }
-                Ok(())
+                Ok::<_, DataFusionError>(())
             };
             let outcome = tokio::select! {
                 biased;
                 () = own_run.cancel.cancelled() => Err(Error::interrupted().into()),
-                outcome = forward => outcome.and(engine.catch_up(&own_run).await),
+                outcome = forward => outcome,
             };
             // Through the channel, so that an error follows the rows before it.
             if let Err(error) = outcome {

@@ -10,10 +10,12 @@ use tracesql_readers::Feature;
 use super::ahead::Ahead;
 use super::query::CopyOptions;
 use super::{Interpreter, Plot, Rows, Sink, paragraphs, plans};
+use crate::cluster;
 use crate::engine::Sequel;
 use crate::error::{Error, Result};
 use crate::notice::Notice;
 use crate::output::{OutputFormat, terminal_width, with_sort_columns};
+use crate::plan::Delivery;
 use crate::plot::PlotKind;
 use crate::script::Piece;
 use crate::sources::Run;
@@ -130,8 +132,10 @@ impl Interpreter<'_> {
     /// Tells the sink of all that a run has found, even if it failed or its reader left early.
     pub(super) fn conclude<T>(&mut self, run: &Arc<Run>, outcome: Result<T>) -> Result<T> {
         let (session, own_run) = (self.session, Arc::clone(run));
-        let catch_up =
-            session.on_engine("", |engine| async move { engine.catch_up(&own_run).await });
+        let catch_up = session.on_engine("", |engine| async move {
+            cluster::catch_up(&engine, &own_run).await;
+            Ok(())
+        });
         let caught_up = self.wait(run, catch_up);
         self.outputs.sink.idle();
         self.outputs.tell(session.take_notices().into_iter().chain(run.notices.take()));
@@ -157,9 +161,11 @@ impl Interpreter<'_> {
             None => (self.wait(run, session.prepare(sql, &parameters, run, copy_options))?, None),
         };
         let Some(query) = &statement.query else { return Ok((false, statement.needs)) };
+        let is_kept = kind.is_some() || self.outputs.has_file() || self.outputs.records();
+        let delivery = if is_kept { Delivery::Whole } else { Delivery::Streamed };
         let mut rows = match plan {
             Some(plan) => self.wait(run, statement.execute(plan, Arc::clone(run)))?,
-            None => self.wait(run, statement.start(Arc::clone(run), sequel))?,
+            None => self.wait(run, statement.start(Arc::clone(run), sequel, delivery))?,
         };
         let schema = rows.schema();
         let first_label = session.engine.attached.first_label();

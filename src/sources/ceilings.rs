@@ -5,9 +5,9 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use tracesql_readers::peaks::{self, Device, Origin, Peak, Pipe};
 use tokio_util::sync::CancellationToken;
 use tracesql_readers::TraceInfo;
+use tracesql_readers::peaks::{self, Device, Origin, Peak, Pipe};
 
 use super::remote::{is_url, without_secrets};
 use super::{ProtectedPaths, open_whole};

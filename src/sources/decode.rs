@@ -35,18 +35,9 @@ pub(crate) fn strict_refusal(path: &Path, warning: &Problem) -> Error {
 }
 
 impl Run {
-    /// A trace of which only `info` and `problems` are sure to be filled. `among` are the files
-    /// whose summaries are wanted too, so that other machines can be asked for all at once.
-    pub async fn summary(
-        self: &Arc<Self>,
-        file: &Arc<TraceFile>,
-        among: &[Arc<TraceFile>],
-    ) -> datafusion::error::Result<Arc<Decoded>> {
-        if let Some(remote) = self.store.remote.get().filter(|_| file.summary().is_none()) {
-            let files = if among.is_empty() { std::slice::from_ref(file) } else { among };
-            remote.decode(files, self).await?;
-        }
-        let Some(summary) = file.summary() else { return Ok(self.load(file).await?) };
+    /// A trace of which only `info` and `problems` are sure to be filled.
+    pub async fn summary(self: &Arc<Self>, file: &Arc<TraceFile>) -> Result<Arc<Decoded>> {
+        let Some(summary) = file.summary() else { return self.load(file).await };
         self.announce_once(file);
         Ok(Decoded::uncharged(Trace::without_rows(summary.info.clone(), summary.problems.clone())))
     }

@@ -30,7 +30,8 @@ impl WorkingDirectory {
 
     /// For the files found below `root`.
     pub fn below(root: &Path, is_file: impl Fn(&Path) -> bool) -> Self {
-        let Some(path) = absolute(&root.join("compile_commands.json")).ok().filter(|path| is_file(path))
+        let Some(path) =
+            absolute(&root.join("compile_commands.json")).ok().filter(|path| is_file(path))
         else {
             return Self::UNKNOWN;
         };

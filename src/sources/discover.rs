@@ -27,7 +27,8 @@ pub(crate) struct Argument {
 impl Argument {
     /// Splits `LABEL=PATH`, unless the whole argument is a path or a glob that matches.
     pub fn parse(argument: &Path) -> Self {
-        let split = argument.to_str().filter(|_| !is_url(argument)).and_then(|text| text.split_once('='));
+        let split =
+            argument.to_str().filter(|_| !is_url(argument)).and_then(|text| text.split_once('='));
         let has_no_match =
             || !is_glob(argument) || matches_of(argument).is_ok_and(|paths| paths.is_empty());
         match split {
@@ -80,7 +81,10 @@ fn on_disk(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
     let failed = |error| Error::in_file(path, error);
     let roots = match path.metadata() {
         _ if path == Path::new("-") => {
-            return named_directly(Input::spooled("-", io::stdin().lock()).map_err(failed)?, argument);
+            return named_directly(
+                Input::spooled("-", io::stdin().lock()).map_err(failed)?,
+                argument,
+            );
         }
         Ok(metadata) if metadata.is_dir() => vec![path.to_owned()],
         // A file, or a pipe as `<(ssh host cat trace.json)` gives.
@@ -248,7 +252,9 @@ fn keep_each_file_once(found: &mut Vec<Found>) {
     let mut best = foldhash::HashMap::<&Path, usize>::default();
     for (index, file) in found.iter().enumerate() {
         let earlier = best.entry(&file.real_path).or_insert(index);
-        if *earlier != index && link_count(file.input.path()) < link_count(found[*earlier].input.path()) {
+        if *earlier != index
+            && link_count(file.input.path()) < link_count(found[*earlier].input.path())
+        {
             *earlier = index;
         }
     }

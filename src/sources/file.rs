@@ -88,10 +88,16 @@ impl TraceFile {
         };
         let reading = Reading::new(listing);
         let input = reading.input(self.input.path());
-        let paths = format.files_of(&input).map_or_else(|| vec![input.path().into()], |it| it.files);
+        let paths =
+            format.files_of(&input).map_or_else(|| vec![input.path().into()], |it| it.files);
         reading.check()?;
         paths.iter().try_for_each(|path| reading.download(path, cancel))?;
         Ok(input)
+    }
+
+    /// False for a pipe or a link, which no other process can open by its path.
+    pub fn is_file(&self) -> bool {
+        self.input.is_file()
     }
 
     pub fn format(&self) -> Option<&'static str> {

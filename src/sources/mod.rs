@@ -29,5 +29,5 @@ pub(crate) use protected::ProtectedPaths;
 pub use run::Progress;
 pub(crate) use run::{Demand, Run};
 pub(crate) use sharing::{DecodeSettings, SharedFile};
-pub(crate) use store::{Remote, Store};
+pub(crate) use store::Store;
 pub(crate) use text::{open_whole, read_text, text_of_stream};

@@ -22,7 +22,9 @@ impl ProtectedPaths {
     /// Whether `path` is a protected file, by any name. A device or a pipe has nothing to lose.
     pub fn contains(&self, path: &Path) -> bool {
         if let Ok(Some(address)) = Address::parse(path) {
-            let is_same = |input: &PathBuf| Address::parse(input).is_ok_and(|it| it.as_ref() == Some(&address));
+            let is_same = |input: &PathBuf| {
+                Address::parse(input).is_ok_and(|it| it.as_ref() == Some(&address))
+            };
             return self.0.lock().iter().any(is_same);
         }
         let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else {

@@ -46,12 +46,12 @@ pub(crate) struct Run {
     pub cancel: CancellationToken,
     pub notices: Arc<Notices>,
     pub ceilings: CeilingSettings,
-    /// The files sent to workers, by their address in memory. Their problems are fetched at the end.
-    pub files_on_workers: Mutex<foldhash::HashMap<usize, Arc<TraceFile>>>,
     /// What replays may borrow from. It is set before a table that borrows is scanned.
     pub donors: OnceLock<Vec<Donor>>,
     pub(super) dialects: Vec<Arc<Dialect>>,
     pub(super) strict: bool,
+    /// By their address in memory; `None` until a worker is asked. Their problems are fetched at the end.
+    files_on_workers: Mutex<Option<foldhash::HashMap<usize, Arc<TraceFile>>>>,
     demand: OnceLock<Demand>,
     started: Instant,
     meter: Mutex<Meter>,
@@ -98,6 +98,20 @@ impl Run {
 
     pub fn set_demand(&self, demand: Demand) {
         self.demand.get_or_init(|| demand);
+    }
+
+    pub fn note_on_workers<'a>(&self, files: impl Iterator<Item = &'a Arc<TraceFile>>) {
+        let by_address = files.map(|file| (Arc::as_ptr(file).addr(), Arc::clone(file)));
+        self.files_on_workers.lock().get_or_insert_default().extend(by_address);
+    }
+
+    pub fn has_used_workers(&self) -> bool {
+        self.files_on_workers.lock().is_some()
+    }
+
+    pub fn take_files_on_workers(&self) -> Vec<Arc<TraceFile>> {
+        let mut files = self.files_on_workers.lock();
+        files.iter_mut().flat_map(|files| files.drain()).map(|(_, file)| file).collect()
     }
 
     pub fn progress(&self) -> Progress {

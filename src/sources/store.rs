@@ -1,44 +1,29 @@
 //! What all the statements of a session share. Nothing here describes one statement: see `run`.
 
-use std::fmt::Debug;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use parking_lot::{Mutex, RwLock};
 use tracesql_readers::{DecodePool, Dialect};
 
 use super::cache::Cache;
 use super::ceilings::CeilingSettings;
-use super::remote::LinkCopies;
-use super::{Budget, ProtectedPaths, Run, TraceFile};
+use super::remote::Copies;
+use super::{Budget, ProtectedPaths};
 use crate::error::{Error, Result};
-
-/// Other machines that decode in this one's place.
-#[async_trait]
-pub(crate) trait Remote: Debug + Send + Sync {
-    /// Decodes the files, and learns their summaries.
-    async fn decode(
-        &self,
-        files: &[Arc<TraceFile>],
-        run: &Arc<Run>,
-    ) -> datafusion::error::Result<()>;
-
-    /// Learns the summaries of the files that the run's scans have decoded.
-    async fn catch_up(&self, run: &Arc<Run>) -> datafusion::error::Result<()>;
-}
 
 #[derive(Debug)]
 pub(crate) struct Store {
     pub pool: DecodePool,
-    pub remote: OnceLock<Arc<dyn Remote>>,
     pub protected: ProtectedPaths,
-    pub links: LinkCopies,
+    pub copies: Copies,
     /// What a run copies when it starts.
     pub ceilings: RwLock<CeilingSettings>,
     pub(super) dialects: Vec<Arc<Dialect>>,
     pub strict: bool,
     pub(super) cache: Cache,
+    has_workers: AtomicBool,
     hints_given: Mutex<foldhash::HashSet<&'static str>>,
 }
 
@@ -46,15 +31,23 @@ impl Store {
     pub fn new(threads: usize, budget: Budget, dialects: Vec<Arc<Dialect>>, strict: bool) -> Self {
         Self {
             pool: DecodePool::new(threads),
-            remote: OnceLock::new(),
+            has_workers: AtomicBool::default(),
             protected: ProtectedPaths::default(),
-            links: LinkCopies::default(),
+            copies: Copies::default(),
             ceilings: RwLock::default(),
             dialects,
             strict,
             cache: Cache::new(budget),
             hints_given: Mutex::default(),
         }
+    }
+
+    pub fn leave_decoding_to_workers(&self) {
+        self.has_workers.store(true, Relaxed);
+    }
+
+    pub fn has_workers(&self) -> bool {
+        self.has_workers.load(Relaxed)
     }
 
     pub fn budget(&self) -> Budget {

@@ -7,19 +7,20 @@ use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, Float64Array, RecordBatch, StringViewArray};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::datasource::MemTable;
+use datafusion::common::ScalarValue;
+use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, TableType, col, lit};
+use datafusion::physical_plan::{ExecutionPlan, collect};
 use tracesql_readers::peaks::{Device, Peak};
 use tracesql_readers::{Feature, TraceInfo};
 
-use super::TraceTable;
 use super::definition::{Define, Needs, Table};
+use super::{SUMMARIES, TraceTable};
 use crate::error::Error;
 use crate::notice::Notice;
 use crate::sources::ceilings::{CeilingSettings, ChosenDevice, Roof};
-use crate::sources::{Attached, Run, Store, TraceFile};
+use crate::sources::{Attached, Decoded, Run, Store, TraceFile};
 
 /// `None` for a name that is not one of these tables'.
 pub(crate) fn table(
@@ -178,7 +179,24 @@ struct ChoiceTable {
 }
 
 impl ChoiceTable {
-    async fn check_gpu(&self, run: &Arc<Run>, number: i64) -> Result<()> {
+    /// On a cluster, a query has a worker decode the file.
+    async fn summary(
+        &self,
+        session: &dyn Session,
+        run: &Arc<Run>,
+        file: &Arc<TraceFile>,
+    ) -> Result<Arc<Decoded>> {
+        if self.store.has_workers() && file.summary().is_none() {
+            let table = Arc::new(TraceTable::new(&SUMMARIES, &self.attached, &self.store));
+            let query = LogicalPlanBuilder::scan(SUMMARIES.name, provider_as_source(table), None)?
+                .filter(col("trace_id").eq(lit(ScalarValue::Int64(file.trace_id))))?;
+            collect(session.create_physical_plan(&query.build()?).await?, session.task_ctx())
+                .await?;
+        }
+        Ok(run.summary(file).await?)
+    }
+
+    async fn check_gpu(&self, session: &dyn Session, run: &Arc<Run>, number: i64) -> Result<()> {
         let mut workloads = self.attached.traces();
         workloads.retain(|file| is_workload(file));
         let advice = "a built-in name or a YAML profile needs no such file";
@@ -189,7 +207,7 @@ impl ChoiceTable {
                 .into());
         }
         for workload in workloads {
-            let gpus = &run.summary(&workload, &[]).await?.info.measured_gpus;
+            let gpus = &self.summary(session, run, &workload).await?.info.measured_gpus;
             let file = std::path::Path::new(&workload.path).join("roofline.csv");
             if gpus.is_empty() {
                 return Err(Error::in_file(&file, format!("no such file; {cause}"))
@@ -207,7 +225,7 @@ impl ChoiceTable {
     }
 
     /// Decodes no more traces than it takes to find the roof.
-    async fn check_roof(&self, run: &Arc<Run>, roof: Roof) -> Result<()> {
+    async fn check_roof(&self, session: &dyn Session, run: &Arc<Run>, roof: Roof) -> Result<()> {
         let mut present = BTreeSet::new();
         let mut has_roof = |info: &TraceInfo| {
             run.ceilings.ceilings(info).into_iter().any(|(_, peak)| {
@@ -221,7 +239,7 @@ impl ChoiceTable {
             return Ok(());
         }
         for file in self.attached.traces() {
-            if has_roof(&run.summary(&file, &[]).await?.info) {
+            if has_roof(&self.summary(session, run, &file).await?.info) {
                 return Ok(());
             }
         }
@@ -257,10 +275,10 @@ impl TableProvider for ChoiceTable {
         let run = Run::of(session, &self.store);
         let choice = &run.ceilings;
         if let Some(ChosenDevice::Gpu(number)) = choice.device {
-            self.check_gpu(&run, number).await?;
+            self.check_gpu(session, &run, number).await?;
         }
         for &roof in choice.roof.iter().flat_map(|roofs| &roofs.0) {
-            self.check_roof(&run, roof).await?;
+            self.check_roof(session, &run, roof).await?;
         }
         let rows = (self.rows)(choice, !self.attached.traces().is_empty())?;
         in_memory(rows)?.scan(session, projection, filters, limit).await

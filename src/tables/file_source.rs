@@ -147,7 +147,7 @@ impl Opener {
         let scan = &self.scan;
         let trace = match scan.needs().max(self.columns.needs) {
             Needs::File => Decoded::empty(),
-            Needs::Summary => scan.run.summary(&file, &scan.files).await?,
+            Needs::Summary => scan.run.summary(&file).await?,
             Needs::Trace | Needs::Args => scan.run.load(&file).await?,
         };
         let trace_rows = match &scan.changes {

@@ -21,6 +21,7 @@ mod perfetto;
 mod provider;
 mod scan;
 mod stacks;
+mod summaries;
 mod windows;
 mod xla;
 
@@ -32,6 +33,7 @@ pub(crate) use filter::Filter;
 pub(crate) use functions::{Relatives, TABLE_FUNCTIONS, TableFunction};
 pub(crate) use provider::TraceTable;
 pub(crate) use scan::Scan;
+pub(crate) use summaries::SUMMARIES;
 
 /// Every table, `events` first. A name that starts with `_` is private to the library of views.
 pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
@@ -49,5 +51,5 @@ pub(crate) static TABLES: LazyLock<Vec<Arc<Table>>> = LazyLock::new(|| {
         perfetto::tables(),
         vec![benchmarks::table(), stacks::table(), xla::table()],
     ];
-    topics.into_iter().flatten().map(Arc::new).collect()
+    topics.into_iter().flatten().map(Arc::new).chain([Arc::clone(&SUMMARIES)]).collect()
 });

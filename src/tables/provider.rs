@@ -122,7 +122,7 @@ impl TableProvider for TraceTable {
             changes: self.changes.clone(),
             max_partitions: session.config().target_partitions(),
         };
-        if scan.needs_decoding() && self.store.remote.get().is_none() {
+        if scan.needs_decoding() && !self.store.has_workers() {
             scan.run.expect_reading(&scan.files);
         }
         scan.into_plan()

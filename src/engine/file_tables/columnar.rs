@@ -16,7 +16,7 @@ use url::Url;
 use super::{Provider, other_columns};
 use crate::error::Error;
 use crate::sources::Run;
-use crate::sources::remote::{Address, is_link, without_secrets};
+use crate::sources::remote::{Address, is_url, without_secrets};
 
 pub(super) async fn open(
     paths: &[PathBuf],
@@ -24,13 +24,16 @@ pub(super) async fn open(
     state: &SessionState,
     run: &Run,
 ) -> Result<Provider> {
+    // In a bucket, DataFusion cannot find the schema of an Arrow file whose first bytes are padded.
+    let is_read_in_ranges = format.get_ext() == "parquet";
     let options = ListingOptions::new(format).with_file_extension("");
     let (mut urls, mut fields) = (Vec::new(), Vec::new());
     for path in paths {
-        let (url, path) = (url_of(path, run)?, &without_secrets(path));
+        let (url, path) = (url_of(path, is_read_in_ranges, run)?, &without_secrets(path));
         let schema = options.infer_schema(state, &url).await;
         let schema = schema.map_err(|error| {
-Error::among_causes(&error).unwrap_or_else(|| Error::in_file(path, error.message()))})?;
+            Error::among_causes(&error).unwrap_or_else(|| Error::in_file(path, error.message()))
+        })?;
         if urls.is_empty() {
             fields.extend(schema.fields().iter().map(|field| Field::clone(field)));
         } else {
@@ -45,11 +48,11 @@ Error::among_causes(&error).unwrap_or_else(|| Error::in_file(path, error.message
 }
 
 /// Not `ListingTableUrl::parse`, which takes brackets in a name for a pattern.
-fn url_of(path: &Path, run: &Run) -> Result<ListingTableUrl> {
-    if let Some(address) = Address::parse(path)? {
+fn url_of(path: &Path, is_read_in_ranges: bool, run: &Run) -> Result<ListingTableUrl> {
+    if let Some(address) = Address::parse(path)?.filter(|_| is_read_in_ranges) {
         return ListingTableUrl::try_new(address.url()?, None);
     }
-    let path = &if is_link(path) { run.store.links.copy_of(path, &run.cancel)? } else { path.into() };
+    let path = &if is_url(path) { run.store.copies.of(path, &run.cancel)? } else { path.into() };
     let real_path = path.canonicalize().map_err(|error| Error::in_file(path, error))?;
     let url = Url::from_file_path(real_path).map_err(|()| Error::in_file(path, "not a file"))?;
     ListingTableUrl::try_new(url, None)

@@ -110,8 +110,7 @@ pub(in crate::engine) async fn protect_locations(
         let Ok(url) = ListingTableUrl::parse(location) else { continue };
         let Ok(objects) = state.runtime_env().object_store(&url) else { continue };
         let root = if url.scheme() == "file" { "/".into() } else { url.object_store().to_string() };
-        if let Ok(mut files) = url.list_all_files(state, &*objects, "").await
-        {
+        if let Ok(mut files) = url.list_all_files(state, &*objects, "").await {
             while let Some(Ok(file)) = files.next().await {
                 store.protected.add(&Path::new(&root).join(file.location.as_ref()));
             }

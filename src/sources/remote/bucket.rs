@@ -53,8 +53,11 @@ impl BucketSettings {
                     .with_retry(retry)
                     .with_client_options(client_options())
                     .with_http_connector(SpawnedReqwestConnector::new(network.handle().clone()));
-                let known = self.variables.iter().filter_map(|it| Some((it.0.parse().ok()?, &it.1)));
-                Arc::new(known.fold(builder, |it, (key, value)| it.with_config(key, value)).build()?)
+                let known =
+                    self.variables.iter().filter_map(|it| Some((it.0.parse().ok()?, &it.1)));
+                Arc::new(
+                    known.fold(builder, |it, (key, value)| it.with_config(key, value)).build()?,
+                )
             }};
         }
         Ok(match self.cloud {

@@ -134,3 +134,9 @@ pub(super) fn silent_store(address: &Address) -> Error {
 pub(super) fn unwrapped(error: object_store::Error) -> Error {
     Error::among_causes(&error).unwrap_or_else(|| Error::input(error))
 }
+
+/// For a failure to write a download.
+pub(super) fn no_room(path: &Path, error: std::io::Error) -> Error {
+    Error::in_file(path, format!("cannot be copied to a temporary file: {error}"))
+        .advise("set TMPDIR to a folder with room for it")
+}

@@ -1,26 +1,27 @@
 //! A file behind `http://` or `https://`, which is read once, as from a pipe.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use futures::TryStreamExt;
-use object_store::client::{HttpConnector, HttpError, HttpRequest, HttpRequestBody, ReqwestConnector};
+use object_store::client::{
+    HttpConnector, HttpError, HttpRequest, HttpRequestBody, ReqwestConnector,
+};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use parking_lot::Mutex;
-use tracesql_readers::TemporaryFile;
 use url::Url;
 
 use super::address::without_secrets;
-use super::failure::{root_cause, silent};
+use super::failure::{no_room, root_cause, silent};
 use super::network::{Network, PATIENCE, client_options};
-use super::reading::no_room;
 use crate::error::{Error, Result};
 
 /// Not through `HttpStore`, which fails on an answer that does not state its length.
-pub(crate) fn download_link(link: &Path, copy: &mut impl Write, cancel: &CancellationToken) -> Result<()> {
+pub(crate) fn download_link(
+    link: &Path,
+    copy: &mut impl Write,
+    cancel: &CancellationToken,
+) -> Result<()> {
     let path = &without_secrets(link);
     let failed = |cause: String| Error::in_file(path, cause);
     let url = Url::parse(&link.to_string_lossy()).map_err(|error| failed(error.to_string()))?;
@@ -28,7 +29,8 @@ pub(crate) fn download_link(link: &Path, copy: &mut impl Write, cancel: &Cancell
     *request.uri_mut() = url.as_str().parse().map_err(|_| failed("this is no URL".into()))?;
     let client = ReqwestConnector::default().connect(&client_options().with_allow_http(true));
     let client = client.map_err(|error| failed(root_cause(&error)))?;
-    let broken = |error: HttpError| failed(format!("the connection failed: {}", root_cause(&error)));
+    let broken =
+        |error: HttpError| failed(format!("the connection failed: {}", root_cause(&error)));
     let download = async {
         let answer = timeout(PATIENCE, client.execute(request)).await;
         let answer = answer.map_err(|_| silent(path))?.map_err(broken)?;
@@ -49,24 +51,4 @@ pub(crate) fn download_link(link: &Path, copy: &mut impl Write, cancel: &Cancell
         Ok(())
     };
     Network::get()?.block_on(cancel.run_until_cancelled(download)).ok_or_else(Error::interrupted)?
-}
-
-/// The latest copy of each link that a library has to open by its path.
-#[derive(Debug, Default)]
-pub(crate) struct LinkCopies(Mutex<HashMap<PathBuf, TemporaryFile>>);
-
-impl LinkCopies {
-    /// Downloads it afresh, in place of the copy before.
-    pub fn copy_of(&self, link: &Path, cancel: &CancellationToken) -> Result<PathBuf> {
-        let failed = |error| no_room(&without_secrets(link), error);
-        let create = || tempfile::Builder::new().prefix("tracesql-").tempfile();
-        let (mut file, fresh) = TemporaryFile::new(create).map_err(failed)?;
-        download_link(link, &mut file, cancel)?;
-        match self.0.lock().entry(link.to_owned()) {
-            Entry::Vacant(place) => Ok(place.insert(fresh).path().to_owned()),
-            Entry::Occupied(old) => {
-                fresh.persist(old.get().path()).map(|()| old.get().path().into()).map_err(failed)
-            }
-        }
-    }
 }

@@ -50,7 +50,8 @@ impl Known {
 
     fn below(&self, prefix: &Key) -> impl Iterator<Item = &Key> {
         let from = self.objects.range(prefix..).filter(|(_, object)| object.is_some());
-        let keys = from.map(|(key, _)| key).take_while(|key| key.as_ref().starts_with(prefix.as_ref()));
+        let keys =
+            from.map(|(key, _)| key).take_while(|key| key.as_ref().starts_with(prefix.as_ref()));
         keys.filter(move |key| *key != prefix && key.prefix_matches(prefix))
     }
 
@@ -169,7 +170,8 @@ impl Listing {
         let is_marker = |(key, object): &(&Key, &Option<ObjectMeta>)| {
             object.as_ref().is_some_and(|it| it.size == 0) && known.below(key).next().is_some()
         };
-        let markers: Vec<_> = known.objects.iter().filter(is_marker).map(|it| it.0.clone()).collect();
+        let markers: Vec<_> =
+            known.objects.iter().filter(is_marker).map(|it| it.0.clone()).collect();
         markers.iter().for_each(|marker| drop(known.objects.remove(marker)));
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The threads that talk to object stores. They are apart from a session's, so that a busy or
+//! The threads that talk to object stores and workers. They are apart from a session's, so that a busy or
 //! waiting query holds up no connection.
 
 use std::collections::HashMap;
@@ -15,9 +15,9 @@ use crate::error::{Error, Result};
 /// How long a server may be silent.
 pub(super) const PATIENCE: Duration = Duration::from_secs(12);
 
-pub(super) struct Network {
+pub(crate) struct Network {
     runtime: Runtime,
-    pub buckets: Mutex<HashMap<BucketSettings, Arc<Bucket>>>,
+    pub(super) buckets: Mutex<HashMap<BucketSettings, Arc<Bucket>>>,
 }
 
 /// By process, since a child that Python has forked lacks its parent's threads.
@@ -30,7 +30,7 @@ impl Network {
             return Ok(network);
         }
         let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(4).thread_name("object-store").enable_all();
+        builder.worker_threads(4).thread_name("network").enable_all();
         let runtime = builder.build().map_err(Error::input)?;
         let network = Box::leak(Box::new(Self { runtime, buckets: Mutex::default() }));
         Ok(networks.entry(std::process::id()).or_insert(network))

@@ -15,7 +15,7 @@ use tokio_util::bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 use tracesql_readers::{Input, ReadAt, Stamp, Volume};
 
-use super::failure::{changed, missing, unwrapped};
+use super::failure::{changed, missing, no_room, unwrapped};
 use super::listing::Listing;
 use crate::error::{Error, Result};
 
@@ -41,12 +41,6 @@ fn stamp_of(object: &ObjectMeta) -> Stamp {
     }
 }
 
-/// For a failure to write a download.
-pub(super) fn no_room(path: &Path, error: io::Error) -> Error {
-    Error::in_file(path, format!("cannot be copied to a temporary file: {error}"))
-        .advise("set TMPDIR to a folder with room for it")
-}
-
 impl Reading {
     pub fn new(listing: &Arc<Listing>) -> Arc<Self> {
         let (copies, ranges, failure) = Default::default();
@@ -65,8 +59,19 @@ impl Reading {
 
     /// Makes later reads of the object local. Its copy has no name, and goes with this reading.
     pub fn download(&self, path: &Path, cancel: &CancellationToken) -> Result<()> {
-        let object = self.listing.object(path)?.ok_or_else(|| missing(path))?;
         let mut copy = tempfile::tempfile().map_err(|error| no_room(path, error))?;
+        self.copy(path, &mut copy, cancel)?;
+        self.copies.lock().insert(path.to_owned(), Arc::new(copy));
+        Ok(())
+    }
+
+    pub(super) fn copy(
+        &self,
+        path: &Path,
+        copy: &mut File,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let object = self.listing.object(path)?.ok_or_else(|| missing(path))?;
         let stream = async {
             let mut chunks = self.get(path, &object, None).await?.into_stream();
             while let Some(chunk) = chunks.try_next().await.map_err(unwrapped)? {
@@ -75,9 +80,7 @@ impl Reading {
             Ok::<_, Error>(())
         };
         let outcome = self.listing.bucket.network.block_on(cancel.run_until_cancelled(stream));
-        outcome.ok_or_else(Error::interrupted)??;
-        self.copies.lock().insert(path.to_owned(), Arc::new(copy));
-        Ok(())
+        outcome.ok_or_else(Error::interrupted)?
     }
 
     async fn get(
@@ -97,7 +100,8 @@ impl Reading {
     fn bytes_at(&self, path: &Path, object: &ObjectMeta, offset: u64) -> Result<Bytes> {
         let mut ranges = self.ranges.lock();
         let kept = ranges.entry(path.to_owned()).or_default();
-        let holds = |(start, bytes): &&(u64, Bytes)| (*start..start + bytes.len() as u64).contains(&offset);
+        let holds =
+            |(start, bytes): &&(u64, Bytes)| (*start..start + bytes.len() as u64).contains(&offset);
         if let Some((start, bytes)) = kept.iter().find(holds) {
             return Ok(bytes.slice((offset - start) as usize..));
         }
@@ -105,7 +109,8 @@ impl Reading {
         self.check()?;
         let length = (16 * offset).clamp(RANGE_BYTES.start, RANGE_BYTES.end);
         let range = offset..object.size.min(offset + length);
-        let get = async { self.get(path, object, Some(range)).await?.bytes().await.map_err(unwrapped) };
+        let get =
+            async { self.get(path, object, Some(range)).await?.bytes().await.map_err(unwrapped) };
         let bytes = self.listing.bucket.network.block_on(get)?;
         kept.truncate(KEPT_RANGES - 1);
         kept.push((offset, bytes.clone()));
@@ -118,7 +123,8 @@ impl Reading {
 
     fn object(&self, path: &Path) -> io::Result<ObjectMeta> {
         let object = self.check().and_then(|()| self.listing.object(path));
-        self.noting(object)?.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "no such object"))
+        self.noting(object)?
+            .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "no such object"))
     }
 }
 

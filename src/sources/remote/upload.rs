@@ -66,7 +66,9 @@ impl Upload {
     /// A refusal is an answer too: one may have leave to write what one may not read.
     async fn reach(&self) -> Result<()> {
         match self.bucket.store.head(&self.address.key).await {
-            Ok(_) | Err(StoreError::NotFound { .. } | StoreError::PermissionDenied { .. }) => Ok(()),
+            Ok(_) | Err(StoreError::NotFound { .. } | StoreError::PermissionDenied { .. }) => {
+                Ok(())
+            }
             Err(error) => Err(unwrapped(error)),
         }
     }

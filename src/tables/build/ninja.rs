@@ -11,7 +11,7 @@ use tracesql_udfs::normalize_path;
 
 use super::links::TRACE_ENDING;
 use super::names::{arch, of_builds, resolver, split_device_trace};
-use crate::sources::{remote, TraceFile, unpacked};
+use crate::sources::{TraceFile, remote, unpacked};
 use crate::tables::definition::{Define, Needs, Row, Table};
 
 /// Clang writes `x.json` beside each `x` with one of these extensions.

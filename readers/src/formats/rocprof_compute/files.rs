@@ -22,7 +22,9 @@ pub(super) struct WorkloadFiles {
 impl WorkloadFiles {
     /// Whether a file makes its folder a workload. Most files are ruled out by name.
     pub fn holds_counters(input: &Input) -> bool {
-        let Some(name) = input.path().file_name().and_then(|name| name.to_str()) else { return false };
+        let Some(name) = input.path().file_name().and_then(|name| name.to_str()) else {
+            return false;
+        };
         JOINED.contains(&name) || is_named_as_run(name) && has_long_header(input)
     }
 
@@ -31,8 +33,7 @@ impl WorkloadFiles {
         let exists = |path: &Path| input.neighbour(path).exists();
         let parent = input.path().parent().filter(|parent| !parent.as_os_str().is_empty());
         let folder = parent.unwrap_or(Path::new(".")).to_owned();
-        if let Some(joined) =
-            JOINED.iter().map(|name| folder.join(name)).find(|path| exists(path))
+        if let Some(joined) = JOINED.iter().map(|name| folder.join(name)).find(|path| exists(path))
         {
             return Ok(Self { folder, counters: vec![joined] });
         }
@@ -41,8 +42,9 @@ impl WorkloadFiles {
             // By name alone, so that a damaged run is reported rather than left out.
             let is_run =
                 path.file_name().and_then(|name| name.to_str()).is_some_and(is_named_as_run);
-            let is_packed_copy = || path.extension().is_some_and(|end| end == "gz")
-                && exists(&path.with_extension(""));
+            let is_packed_copy = || {
+                path.extension().is_some_and(|end| end == "gz") && exists(&path.with_extension(""))
+            };
             if is_run && !is_packed_copy() && exists(&path) {
                 counters.push(path);
             }

@@ -50,8 +50,7 @@ fn read(input: &Input, options: &DecodeOptions) -> Result<Trace> {
     let machine = sysinfo::read(&sysinfo, draft, limits)?;
     let roofline = input.neighbour(files.folder.join(files::ROOFLINE));
     if roofline.exists() {
-        draft.info.measured_gpus =
-            measured::read(&roofline, limits, &mut draft.problems)?;
+        draft.info.measured_gpus = measured::read(&roofline, limits, &mut draft.problems)?;
     } else {
         draft.problems.add(missing_roofline(&draft.info));
     }

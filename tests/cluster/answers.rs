@@ -1,70 +1,18 @@
-//! Real worker processes on loopback.
+//! Workers give the rows and warnings of one machine.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::support::{BINARY, Outcome, Sandbox, in_repository, kernel_trace};
-
-const TOKEN: (&str, &str) = ("TRACESQL_TOKEN", "a secret");
-/// It runs on the workers for much longer than any test.
-const ENDLESS: &str =
-    "SELECT sum(a.dur % (b.dur + 1)) FROM events a JOIN events b USING (trace_id)";
-
-struct Worker {
-    process: Child,
-    address: String,
-}
-
-impl Worker {
-    fn start(root: &std::path::Path) -> Self {
-        let mut command = Command::new(BINARY);
-        command.args(["--worker", "127.0.0.1:0", "--threads", "2", "--root"]).arg(root);
-        let mut process = command.envs([TOKEN]).stderr(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stderr.take().unwrap()).read_line(&mut line).unwrap();
-        Self { process, address: line.split_whitespace().next_back().unwrap().to_owned() }
-    }
-
-    /// Waits until it does, or does not, use a processor.
-    fn wait_until_busy(&self, wanted: bool) {
-        let ticks = || {
-            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id()));
-            stat.unwrap().split(' ').nth(13).unwrap().parse::<u64>().unwrap()
-        };
-        let deadline = Instant::now() + Duration::from_secs(120);
-        let mut streak = 0;
-        while streak < 5 {
-            assert!(Instant::now() < deadline, "the worker never became busy = {wanted}");
-            let before = ticks();
-            std::thread::sleep(Duration::from_millis(200));
-            streak = if (ticks() > before) == wanted { streak + 1 } else { 0 };
-        }
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
-fn client(sandbox: &Sandbox, workers: &[Worker], arguments: &[&str]) -> Command {
-    let addresses: Vec<_> = workers.iter().map(|worker| worker.address.as_str()).collect();
-    let mut command = sandbox.command(BINARY);
-    command.envs([TOKEN]).args(["--workers", &addresses.join(",")]).args(arguments);
-    command
-}
-
-fn run(sandbox: &Sandbox, workers: &[Worker], arguments: &[&str]) -> Outcome {
-    Outcome::of(&mut client(sandbox, workers, arguments), b"")
-}
+use super::{Worker, client, run};
+use crate::support::{Outcome, Sandbox, comparable, every_view, in_repository, kernel_trace};
 
 #[test]
 fn two_workers_give_the_results_and_warnings_of_one_machine() {
+    [false, true].into_iter().for_each(compare_with_one_machine);
+}
+
+fn compare_with_one_machine(has_peers: bool) {
     let sandbox = Sandbox::new();
-    let workers = [(); 2].map(|()| Worker::start(&in_repository("fixtures")));
+    let workers = Worker::several::<2>(&in_repository("fixtures"), has_peers);
     sandbox.write("own.toml", "name = 'own'\n[[rule]]\nname = 'aten::add*'\nkind = 'annotation'\n");
     sandbox.write("weights.csv", "kind,weight\nkernel,2\nop,3\n");
     let script = "
@@ -155,7 +103,7 @@ fn a_later_client_finds_a_file_decoded_until_it_changes() {
 #[test]
 fn what_cannot_travel_whole_runs_on_the_client() {
     let sandbox = Sandbox::new();
-    let workers = [Worker::start(&in_repository("fixtures"))];
+    let workers = Worker::several::<2>(&in_repository("fixtures"), true);
     let long_sum = vec!["dur"; 200].join(" + ");
     let columns = [
         "sum(dur) FILTER (WHERE kind = 'kernel') OVER w",
@@ -163,6 +111,8 @@ fn what_cannot_travel_whole_runs_on_the_client() {
         "last_value(launch_id) IGNORE NULLS OVER w",
         "count(DISTINCT name) OVER w",
         "sum(dur) OVER (PARTITION BY trace_id ORDER BY ts RANGE 100000 PRECEDING)",
+        "sum(dur) FILTER (WHERE kind = 'kernel') OVER (PARTITION BY name ORDER BY id)",
+        "lag(launch_id) IGNORE NULLS OVER (PARTITION BY name ORDER BY id)",
         &long_sum,
     ];
     let window = "WINDOW w AS (PARTITION BY trace_id ORDER BY ts, id)";
@@ -204,59 +154,68 @@ fn a_later_client_sees_a_change_to_any_file_of_a_workload() {
     assert_eq!(run(&sandbox, &workers, &arguments).success(), after);
 }
 
-#[test]
-fn a_worker_needs_a_secret_and_so_do_its_clients() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&["--worker", "127.0.0.1:0", "--root", "."]).fails(2, &["TRACESQL_TOKEN"]);
-    let workers = [Worker::start(&sandbox.path(""))];
-    let mut command = client(&sandbox, &workers, &["-c", "SELECT 1"]);
-    Outcome::of(command.env(TOKEN.0, "a guess"), b"")
-        .fails(1, &[&workers[0].address, "another secret"]);
+/// Damages the second half of a file, but leaves its size and time.
+fn spoil(path: &std::path::Path) {
+    let (mut bytes, time) = (std::fs::read(path).unwrap(), path.metadata().unwrap().modified());
+    let half = bytes.len() / 2;
+    bytes[half..].fill(b'}');
+    std::fs::write(path, bytes).unwrap();
+    std::fs::File::options().write(true).open(path).unwrap().set_modified(time.unwrap()).unwrap();
 }
 
 #[test]
-fn a_worker_reads_only_below_its_root() {
+fn every_view_and_report_is_the_same_on_any_workers_and_the_client_decodes_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write("outside.json", kernel_trace(1));
-    sandbox.write("root/inside.json", kernel_trace(1));
-    let link =
-        |to: std::path::PathBuf, name| std::os::unix::fs::symlink(to, sandbox.path(name)).unwrap();
-    link(sandbox.path("outside.json"), "root/link.json");
-    let workload = in_repository("fixtures/roofline/mi355x-matrix");
-    sandbox.write("root/run/pmc_perf.csv", std::fs::read(workload.join("pmc_perf.csv")).unwrap());
-    link(workload.join("sysinfo.csv"), "root/run/sysinfo.csv");
-    let workers = [Worker::start(&sandbox.path("root"))];
-    let count = |trace| run(&sandbox, &workers, &[trace, "-c", "SELECT count(*) FROM events"]);
-    assert!(count("root/inside.json").success().ends_with("2\n"));
-    for trace in ["outside.json", "root/../outside.json", "root/link.json", "root/run"] {
-        count(trace).fails(1, &["below the root", &workers[0].address]);
+    let copy = "mkdir t && cd fixtures && cp -R gpu-training clang/before roofline/mi355x-matrix \
+                ncu/run.ncu-rep memory-snapshot.pickle \"$HOME/t\"";
+    sandbox.shell(copy).success();
+    let reports = ["summary", "gpu", "build", "diagnose"].map(|name| format!(".report {name}\n"));
+    let script = every_view(&sandbox) + &reports.concat();
+    // A debug build takes minutes for all of it on each size of cluster, so each gets a third.
+    let step = if std::env::var_os("EVERY_CLUSTER").is_some() { 1 } else { 3 };
+    let scripts = [0, 1, 2].map(|size| {
+        script.split_inclusive('\n').skip(size % step).step_by(step).collect::<String>()
+    });
+    let arguments = scripts.each_ref().map(|script| {
+        ["t", "--device", "mi300x", "--roof", "bf16", "--format", "csv", "-c", script]
+    });
+    let alone = arguments.map(|arguments| comparable(&sandbox.run(&arguments).success()));
+
+    let sets = [false, true].map(|has_peers| Worker::several::<3>(&sandbox.path("t"), has_peers));
+    let clusters = || sets.iter().flat_map(|set| [&set[..1], &set[..2], &set[..]]);
+    for workers in clusters() {
+        run(
+            &sandbox,
+            workers,
+            &["t", "--device", "mi300x", "-c", "SELECT count(args) FROM events"],
+        )
+        .success();
     }
-    run(&sandbox, &workers, &["-c", "FROM read_trace('outside.json')"])
-        .fails(1, &["below the root"]);
+    // Only the workers' memory holds these traces now.
+    for file in [
+        "gpu-training/rank0.json.gz",
+        "mi355x-matrix/pmc_perf.csv",
+        "before/CMakeFiles/tiles.dir/gemm.cpp.json",
+    ] {
+        spoil(&sandbox.path(&format!("t/{file}")));
+    }
+    sandbox.run(&["t", "-c", "SELECT count(*) FROM events"]).fails(1, &["rank0.json.gz"]);
+    for (index, workers) in clusters().enumerate() {
+        let (arguments, alone) = (&arguments[workers.len() - 1], &alone[workers.len() - 1]);
+        let together = comparable(&run(&sandbox, workers, arguments).success());
+        let differences: Vec<_> =
+            alone.iter().zip(&together).filter(|(a, b)| a != b).take(3).collect();
+        assert_eq!((differences, together.len()), (Vec::new(), alone.len()), "cluster {index}");
+    }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn ctrl_c_stops_the_workers_and_a_lost_worker_is_named() {
+fn a_trace_from_a_pipe_stays_on_the_client() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.json", kernel_trace(30_000));
-    let mut workers = [Worker::start(&sandbox.path(""))];
-    let start = |workers: &[Worker]| {
-        let mut command = client(&sandbox, workers, &["t.json", "-c", ENDLESS, "-o", "out.csv"]);
-        let query = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        workers[0].wait_until_busy(true);
-        query
-    };
-    let mut query = start(&workers);
-    sandbox.shell(&format!("kill -INT {}", query.id())).success();
-    assert_eq!(query.wait().unwrap().code(), Some(130));
-    workers[0].wait_until_busy(false);
-
-    let query = start(&workers);
-    workers[0].process.kill().unwrap();
-    let output = query.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains(&workers[0].address), "{output:?}");
-    assert!(!sandbox.path("out.csv").exists());
-    run(&sandbox, &workers, &["-c", "SELECT 1"]).fails(1, &[&workers[0].address]);
+    let workers = Worker::several::<2>(&in_repository("fixtures"), true);
+    let sql = "SELECT kind, count(*), sum((args->>'correlation')::BIGINT) FROM events GROUP BY 1 ORDER BY 1";
+    let arguments = ["fixtures/gpu-training", "-", "--format", "csv", "-c", sql];
+    let answer = |command: &mut _| Outcome::of(command, kernel_trace(50).as_bytes()).success();
+    let alone = answer(sandbox.command("tracesql").args(arguments));
+    assert_eq!(answer(&mut client(&sandbox, &workers, &arguments)), alone);
 }

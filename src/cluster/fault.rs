@@ -1,0 +1,83 @@
+//! An error on its way to the client. The engine would turn ours into text, so it travels as JSON.
+
+use datafusion::error::{DataFusionError, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, ErrorKind};
+use crate::notice::Notice;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Fault {
+    kind: ErrorKind,
+    message: String,
+    advice: Option<String>,
+    /// What else was wrong with the file that the query failed on.
+    pub notices: Vec<Notice>,
+    /// Set by the first machine that receives it, so that those who pass it on are not blamed.
+    names_its_worker: bool,
+}
+
+impl Fault {
+    pub fn new(error: Error, notices: Vec<Notice>) -> Self {
+        let Error { kind, message, advice, .. } = error;
+        Self { kind, message, advice, notices, names_its_worker: false }
+    }
+
+    pub fn within(error: &DataFusionError) -> Option<Self> {
+        let DataFusionError::Execution(json) = error.find_root() else { return None };
+        serde_json::from_str(json).ok()
+    }
+
+    /// For any error that a call to the worker at `address` ended in.
+    pub fn of_call(address: &str, error: &DataFusionError) -> Self {
+        use tonic::Code::{FailedPrecondition, Unauthenticated};
+        let root = error.find_root();
+        let mut causes =
+            std::iter::successors(Some(error as &dyn std::error::Error), |&it| it.source());
+        let mut fault =
+            match (Self::within(error), causes.find_map(|it| it.downcast_ref::<tonic::Status>())) {
+                (Some(fault), _) if fault.names_its_worker => return fault,
+                (None, Some(status))
+                    if matches!(status.code(), Unauthenticated | FailedPrecondition) =>
+                {
+                    Self::new(
+                        Error::input(format!("worker {address}: {}", status.message())),
+                        Vec::new(),
+                    )
+                }
+                (None, Some(status)) => Self::new(no_answer(address, status.message()), Vec::new()),
+                (fault, _) => {
+                    let fault =
+                        fault.unwrap_or_else(|| Self::new(Error::new(root.message()), Vec::new()));
+                    Self { message: format!("{} (worker {address})", fault.message), ..fault }
+                }
+            };
+        fault.names_its_worker = true;
+        fault
+    }
+
+    pub fn to_error(&self) -> Error {
+        Error { advice: self.advice.clone(), ..Error::with_kind(self.kind, &self.message) }
+    }
+}
+
+impl From<Fault> for DataFusionError {
+    fn from(fault: Fault) -> Self {
+        to_json(&fault).map_or_else(|error| error, Self::Execution)
+    }
+}
+
+pub(super) fn no_answer(address: &str, cause: &str) -> Error {
+    Error::input(format!(
+        "worker {address}: no answer ({cause}); check that it runs and can be reached"
+    ))
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| DataFusionError::External(error.into()))
+}
+
+pub(super) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| DataFusionError::External(error.into()))
+}
