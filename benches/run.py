@@ -4,7 +4,6 @@
 import argparse
 import importlib.util
 import shutil
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import damage
-import loopback
+import machines
 import native
 import workloads
 from measure import Command, once, report, side_by_side
@@ -246,36 +245,26 @@ class Benchmarks:
             report(name, side_by_side(commands, self.runs))
 
     def cluster(self) -> None:
-        for view, path in [
-            ("kernel_summary", self.ranks(16)),
-            ("template_groups", self.build(self.mb)),
+        for path, sql in [
+            (self.ranks(16), "FROM kernel_summary"),
+            (self.ranks(16), machines.MILLION_GROUPS),
+            (self.build(self.mb), "FROM template_groups"),
         ]:
-            print(f"\n{view} over {workloads.size(path) / 1e6:.0f} MB")
-            times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
-            for count in [1, 2] * self.runs:
-                with loopback.workers(self.binary, self.work, count) as addresses:
-                    command = self.query(path, f"FROM {view}", "--workers", ",".join(addresses))
-                    times[count].append((once(command).seconds, once(command).seconds))
-            for count, pairs in times.items():
-                first, again = map(statistics.median, zip(*pairs))
-                print(
-                    f"  {count} worker(s) of one thread    first {first:.3f} s, again {again:.3f} s"
-                )
-            with loopback.workers(self.binary, self.work, 2) as addresses:
-                relays = [loopback.Relay(address) for address in addresses]
-                once(
-                    self.query(
-                        path, f"FROM {view}", "--workers", ",".join(r.address for r in relays)
-                    )
-                )
-            for direction in ("to", "from"):
-                total = sum(relay.byte_counts[direction] for relay in relays)
-                print(f"  {total:,} bytes {direction} the two workers")
+            print(f"\n{sql} over {workloads.size(path) / 1e6:.0f} MB")
+            machines.one_worker_and_two(self.binary, self.query(path, sql), self.work, self.runs)
+        print("\nthe client of a million groups")
+        for count in (8, 16, 32):
+            command = self.query(self.ranks(count), machines.MILLION_GROUPS)
+            print(f"  {count} ranks: {machines.client_memory(self.binary, command, self.work)}")
+
+    def bucket(self) -> None:
+        """Run it through tests/s3/serve.py."""
+        machines.bucket(self.binary, self.ranks(16), self.runs)
 
 
 def main() -> None:
     names = ["peers", "views", "diagnosis", "serving", "limit", "scale", "xplane", "formats"]
-    names += ["builds", "damage", "fixtures", "python", "cluster"]
+    names += ["builds", "damage", "fixtures", "python", "cluster", "bucket"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("benchmarks", nargs="+", choices=names)

@@ -34,6 +34,7 @@ const CLIENT_ONLY: [&str; 16] = [
 const EXAMPLES: &str = "\
 Examples:
   tracesql run/rank*.json.gz
+  tracesql s3://traces/run7 -r summary
   tracesql build/ -c \"FROM template_groups ORDER BY outermost_ms DESC LIMIT 20\" -o templates.csv
   tracesql before=old.json after=new.json -r diff";
 
@@ -44,7 +45,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "tracesql", version, max_term_width = 110)]
 pub(super) struct Arguments {
-    /// A file, directory, glob, - for standard input, or LABEL=PATH
+    /// A file, directory, glob, URL (s3, gs, az, http, https), - for standard input, or LABEL=PATH
     #[arg(value_name = "TRACE")]
     pub traces: Vec<PathBuf>,
     /// Run SQL statements or dot commands

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Run seeded random queries in tracesql and in DuckDB, and print those whose rows differ.
 
-Each runs plainly, under a small memory limit and on two workers. A refusal is no difference, unless
-it is unclear or comes in only some of the three ways. Needs `pip install duckdb`.
+Each runs plainly, under a small memory limit and on two workers with and without --peers. A
+refusal is no difference, unless it is unclear or comes in only some of these ways. Needs `pip install duckdb`.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from queries import Query, query
 from traces import DEFINITIONS, TABLES, write_traces
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "benches"))
-from loopback import workers
+from loopback import free_addresses, workers
 
 # So many queries share their tables.
 BATCH = 100
@@ -131,14 +131,13 @@ def main() -> None:
     arguments = parser.parse_args()
     binary, tally = arguments.binary.resolve(), Counter[str]()
     seeds = range(arguments.seed, arguments.seed + arguments.count)
+    addresses = free_addresses(0 if arguments.plain else 4)
     with (
         tempfile.TemporaryDirectory() as root,
-        workers(binary, Path(root), 0 if arguments.plain else 2) as addresses,
+        workers(binary, Path(root), addresses[:2], []) as gathered,
+        workers(binary, Path(root), addresses[2:], addresses[2:]) as shuffled,
     ):
-        others = {
-            "limited": ["--memory-limit", "50MB"],
-            "workers": ["--workers", ",".join(addresses)],
-        }
+        others = {"limited": ["--memory-limit", "50MB"], "workers": gathered, "peers": shuffled}
         ways: dict[str, list[str]] = {"plain": []} | ({} if arguments.plain else others)
         for batch in sorted({seed // BATCH for seed in seeds}):
             compare(

@@ -27,11 +27,18 @@ def free_ports() -> dict[str, int]:
     """A port for each option of `weed server` that names one."""
     names = [f"{service}.port{kind}" for service in SERVICES for kind in ("", ".grpc")]
     with ExitStack() as held:
-        return {name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for name in names}
+        return {
+            name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
+            for name in names
+        }
 
 
 def start(folder: Path, ports: dict[str, int]) -> subprocess.Popen[bytes]:
-    identity = {"name": "test", "credentials": [KEYS], "actions": ["Admin", "Read", "Write", "List"]}
+    identity = {
+        "name": "test",
+        "credentials": [KEYS],
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     options = [f"-dir={folder}", f"-ip={HOST}", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]
     options += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1000", "-volume.max=50"]
@@ -45,7 +52,9 @@ def is_ready(ports: dict[str, int]) -> bool:
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     file = f"http://{HOST}:{ports['filer.port']}/buckets/test/ready"
     try:
-        opener.open(urllib.request.Request(file, data=bytes(10_000), method="PUT"), timeout=10).close()
+        opener.open(
+            urllib.request.Request(file, data=bytes(10_000), method="PUT"), timeout=10
+        ).close()
         opener.open(urllib.request.Request(file, method="DELETE"), timeout=10).close()
         opener.open(f"http://{HOST}:{ports['s3.port']}/status", timeout=10).close()
     except OSError:
@@ -63,7 +72,9 @@ def main() -> int:
                     sys.exit(f"SeaweedFS did not start:\n{Path(folder, 'log').read_text()}")
                 time.sleep(0.2)
             endpoint = f"http://{HOST}:{ports['s3.port']}"
-            return subprocess.run(sys.argv[1:], env={**os.environ, "TRACESQL_TEST_S3": endpoint}, check=False).returncode
+            return subprocess.run(
+                sys.argv[1:], env={**os.environ, "TRACESQL_TEST_S3": endpoint}, check=False
+            ).returncode
         finally:
             server.kill()
 
