@@ -9,9 +9,9 @@ from pathlib import Path
 from loopback import Relay, free_addresses, workers
 from measure import Command, Measured, once, report, side_by_side
 
-# Each group has rows of several traces.
-MILLION_GROUPS = """SELECT id % 1000003 AS key, count(*), sum(dur) AS total FROM events
-  GROUP BY 1 ORDER BY total DESC, key LIMIT 10"""
+# The low half of an id numbers the events of a trace. Each group has rows of several traces.
+MILLION_GROUPS = """SELECT (100000 * trace_id + id % 4294967296) % 1000000 AS key, count(*), sum(dur)
+  FROM events GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT 10"""
 
 
 def one_worker_and_two(binary: Path, query: Command, root: Path, runs: int) -> None:

@@ -17,6 +17,7 @@ use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
+use datafusion_distributed::NetworkBoundaryExt;
 
 use super::part::Part;
 use super::roster::Cluster;
@@ -96,9 +97,11 @@ impl Placing<'_> {
         let suits = may_end
             && !has_subquery(plan)
             && plan.children().into_iter().all(|input| self.suits_workers(input))
-            && piece
-                .staged(Leaves::Empty)
-                .is_ok_and(|(staged, _)| stages_travel_whole(&staged, self.worker_state));
+            && piece.staged(Leaves::Empty).is_ok_and(|(staged, _)| {
+                // The engine adds shuffles of its own to some joins.
+                (self.can_shuffle || !joins_workers(&staged))
+                    && stages_travel_whole(&staged, self.worker_state)
+            });
         suits.then_some(piece)
     }
 
@@ -117,6 +120,15 @@ impl Placing<'_> {
         };
         suits && !has_subquery(plan) && plan.children().into_iter().all(|it| self.suits_workers(it))
     }
+}
+
+/// Whether a stage reads from another.
+fn joins_workers(staged: &Plan) -> bool {
+    fn depth(step: &Plan) -> usize {
+        usize::from(step.is_network_boundary())
+            + step.children().into_iter().map(depth).max().unwrap_or(0)
+    }
+    depth(staged) > 1
 }
 
 fn is_merge(plan: &Plan) -> bool {

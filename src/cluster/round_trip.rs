@@ -16,6 +16,7 @@ use datafusion::physical_expr::expressions::{CastExpr, Column};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{
     ChildrenPropertiesMode, ExecutionPlanProperties, PhysicalExpr, ReplaceChildrenOptions,
     displayable,
@@ -77,10 +78,16 @@ fn stage_travels_whole(stage: &Plan, worker: &SessionState) -> Result<bool> {
     let bytes =
         physical_plan_to_bytes_with_proto_converter(Arc::clone(&sent), &codec, &converter())?;
     let context = worker.task_ctx();
-    is_same(
-        &sent,
-        &physical_plan_from_bytes_with_proto_converter(&bytes, &context, &codec, &converter())?,
-    )
+    let arrived =
+        physical_plan_from_bytes_with_proto_converter(&bytes, &context, &codec, &converter())?;
+    Ok(is_same(&sent, &arrived)? && !arrived.exists(|step| Ok(doubts_its_order(step)))?)
+}
+
+/// A window that was planned without a sort, as for a constant, fails once it has lost that knowledge.
+fn doubts_its_order(step: &Plan) -> bool {
+    let keys = (step.downcast_ref().map(WindowAggExec::partition_by_sort_keys))
+        .or_else(|| step.downcast_ref().map(BoundedWindowAggExec::partition_by_sort_keys));
+    keys.is_some_and(|keys| keys.is_err())
 }
 
 /// On a worker, nothing is known of the order or the values of what a stage is given.

@@ -64,7 +64,7 @@ impl Task {
             )?);
         }
         let (task, metrics) = (self.clone(), ExecutionPlanMetricsSet::new());
-        Ok(Leaf::in_place_of(&shape, OpenShare { task, plan, run, files: files.into(), metrics }))
+        Ok(Leaf::in_place_of(&shape, OpenShare { task, plan, files: files.into(), metrics }))
     }
 
     /// Makes a stage fail in our words, count the rows of its windows, and stop with its query.
@@ -97,7 +97,6 @@ impl Task {
 struct OpenShare {
     task: Task,
     plan: Plan,
-    run: Arc<Run>,
     files: Arc<[Arc<TraceFile>]>,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -119,16 +118,13 @@ impl RowSource for OpenShare {
         if partition >= self.plan.output_partitioning().partition_count() {
             return Ok(Box::pin(EmptyRecordBatchStream::new(self.plan.schema())));
         }
-        let (task, run, files) =
-            (self.task.clone(), Arc::clone(&self.run), Arc::clone(&self.files));
+        let (task, files) = (self.task.clone(), Arc::clone(&self.files));
         let metrics = BaselineMetrics::new(&self.metrics, partition);
         let rows = self.plan.execute(partition, context)?.map(move |batch| {
             // The client learns the problems of the other files from their summaries.
             batch.record_output(&metrics).map_err(|error| {
                 let failed = files.iter().filter(|file| file.summary().is_none());
-                let failed: foldhash::HashSet<_> = failed.map(|file| &file.path).collect();
-                let mut notices = run.notices.take();
-                notices.retain(|it| it.path.as_ref().is_some_and(|path| failed.contains(path)));
+                let notices = failed.flat_map(|file| file.notices_of_failure()).collect();
                 task.fault(error, notices)
             })
         });

@@ -14,7 +14,6 @@ use tracesql_readers::{Code, DecodeOptions, Limits, Problem, ReadError, Severity
 
 use super::{Content, Decoded, Demand, Run, Summary, TraceFile};
 use crate::error::{Error, Result};
-use crate::notice::Notice;
 
 /// A smaller file is decoded by the task that scans it, which saves two changes of thread.
 const INLINE_BYTES: u64 = 4 << 20;
@@ -76,14 +75,13 @@ impl Run {
         let mut state = file.state.lock();
         if let Some(summary) = state.summary.clone().filter(|_| !state.was_announced) {
             state.was_announced = true;
-            self.announce(file, &summary.problems);
+            self.notices.add(file.notices_of(&summary.problems));
         }
     }
 
-    fn announce<'a>(&self, file: &TraceFile, problems: impl IntoIterator<Item = &'a Problem>) {
-        let notable =
-            problems.into_iter().filter(|problem| problem.code.severity() > Severity::Note);
-        self.notices.add(notable.map(|problem| file.claim(Notice::of_problem(problem))));
+    fn announce_failure(&self, file: &TraceFile, problems: Vec<Problem>) {
+        self.notices.add(file.notices_of(&problems));
+        file.state.lock().problems_of_failure = problems;
     }
 
     /// The trace if it is in memory with all that this run needs, else the decode to wait for.
@@ -156,7 +154,7 @@ impl Run {
             Ok((format.decode_version(&input, stamp, options)?, stamp))
         };
         let (mut trace, stamp) = read().map_err(|error| {
-            self.announce(file, &error.warnings);
+            self.announce_failure(file, error.warnings.to_vec());
             match error.code() {
                 Code::Cancelled => Error::interrupted(),
                 _ => Error::in_file(input.path(), error),
@@ -171,7 +169,8 @@ impl Run {
         }
         let is_warning = |problem: &&Problem| problem.code.severity() == Severity::Warning;
         if let Some(first) = trace.problems.iter().find(is_warning).filter(|_| self.strict) {
-            self.announce(file, trace.problems.iter().filter(|problem| *problem != first));
+            let others = trace.problems.iter().filter(|problem| *problem != first);
+            self.announce_failure(file, others.cloned().collect());
             return Err(strict_refusal(input.path(), first));
         }
         file.state.lock().version.get_or_insert(stamp);

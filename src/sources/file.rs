@@ -61,6 +61,8 @@ pub(super) struct FileState {
     pub version: Option<Stamp>,
     /// Whether a run has been told of the file's problems.
     pub was_announced: bool,
+    /// What else was wrong with it, if its latest decode has failed.
+    pub problems_of_failure: Vec<Problem>,
 }
 
 impl TraceFile {
@@ -138,6 +140,16 @@ impl TraceFile {
     /// Marks a notice as being about this file.
     pub fn claim(&self, notice: Notice) -> Notice {
         Notice { trace_id: self.trace_id, ..notice.in_file(&self.path) }
+    }
+
+    pub(super) fn notices_of(&self, problems: &[Problem]) -> Vec<Notice> {
+        let notable = problems.iter().filter(|problem| problem.code.severity() > Severity::Note);
+        notable.map(|problem| self.claim(Notice::of_problem(problem))).collect()
+    }
+
+    /// For every run that a failed decode has failed; only the one that began it is told by itself.
+    pub fn notices_of_failure(&self) -> Vec<Notice> {
+        self.notices_of(&self.state.lock().problems_of_failure)
     }
 
     /// For a trace that is made of several files.

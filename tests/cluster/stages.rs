@@ -75,6 +75,9 @@ fn no_shape_of_plan_loses_or_doubles_a_row() {
         SELECT name, sum(id - p) FROM (SELECT name, id, lag(id) OVER (PARTITION BY name ORDER BY id) AS p FROM kernels) GROUP BY 1;
         WITH RECURSIVE next AS (SELECT 10500 AS ts UNION ALL SELECT DISTINCT k.ts FROM next n
           JOIN kernels k ON k.ts = n.ts + 10000 AND k.ts < 60000) SELECT count(*), max(ts) FROM next;
+        SELECT count(*) FROM (SELECT ts FROM kernels WHERE trace_id = 9) a SEMI JOIN kernels b ON a.ts = b.ts;
+        SELECT sum(n) FROM (SELECT row_number() OVER (PARTITION BY name, one ORDER BY c) AS n
+          FROM (SELECT name, count(*) AS c, 1 AS one FROM kernels GROUP BY 1, ts));
         SET datafusion.optimizer.hash_join_single_partition_threshold = 0;
         SET datafusion.optimizer.hash_join_single_partition_threshold_rows = 0;
         SELECT count(*) FROM (SELECT DISTINCT ts FROM kernels WHERE ts = 10500) JOIN events USING (ts);
