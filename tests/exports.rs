@@ -231,3 +231,14 @@ fn a_closed_pipe_ends_quietly() {
 fn a_full_disk_is_an_error() {
     Sandbox::new().shell("tracesql -c 'SELECT 1' > /dev/full").fails(1, &["No space left"]);
 }
+
+#[test]
+fn an_external_table_sees_a_file_that_is_added() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("mkdir t").success();
+    let script = "COPY (SELECT 1 AS a) TO 't/1.parquet';
+        CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION 't/'; SELECT sum(a) AS n FROM t;
+        COPY (SELECT 2 AS a) TO 't/2.parquet'; SELECT sum(a) AS n FROM t";
+    let rows = sandbox.csv(&[], script);
+    assert_eq!(rows.split_whitespace().collect::<Vec<_>>(), ["n", "1", "n", "3"]);
+}

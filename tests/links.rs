@@ -75,6 +75,8 @@ fn a_link_is_a_trace_a_table_or_a_script_and_its_signature_is_never_shown() {
         (&[&format!("{url}/t.json?sig=hush"), "-c", COUNT], "t.json: the server answers 403"),
         (&[&format!("http://me:hush@{closed}/t?hush"), "-c", COUNT], "/t: the connection failed"),
         (&[&link("s.sql"), "-c", COUNT], "s.sql"),
+        (&[&link("t.json").replace("http://", "htp://"), "-c", COUNT], "a URL starts with"),
+        (&["-c", &format!(".detach {trace}")], "no attached trace"),
         (&["-f", &link("bad.sql")], "bad.sql"),
         (&["-c", &format!("FROM '{}'", link("t.json"))], "t.json: only .csv"),
         (&["-c", &format!("FROM '{}'", link("bad.parquet"))], "bad.parquet"),
@@ -183,5 +185,27 @@ fn a_failed_request_never_leaves_a_trace_out() {
             1,
             &[&format!("error: s3://b/run/{file}: the store answers with an error (HTTP 500)")],
         );
+    }
+}
+
+#[test]
+fn a_wrong_setting_is_named() {
+    let sandbox = Sandbox::new();
+    let url = serve(|head| {
+        let code =
+            if head.contains("/mars/") { "AuthorizationHeaderMalformed" } else { "ExpiredToken" };
+        answer("400 Bad Request", format!("<Error><Code>{code}</Code></Error>").as_bytes())
+    });
+    for (name, value, words) in [
+        ("AWS_ENDPOINT", "127.0.0.1:1", "AWS_ENDPOINT is no URL"),
+        ("AWS_REGION", "a b", "AWS_REGION has a character"),
+        ("AWS_SESSION_TOKEN", "a\nb", "AWS_SESSION_TOKEN has a character"),
+        ("AWS_ACCESS_KEY_ID", "key\r", "refuses access (HTTP 400, ExpiredToken)"),
+        ("AWS_REGION", "mars", "another region"),
+    ] {
+        for arguments in USES {
+            Outcome::of(program(&sandbox, &url, arguments).env(name, value), b"")
+                .fails(1, &[words]);
+        }
     }
 }

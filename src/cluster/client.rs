@@ -32,7 +32,7 @@ pub(crate) async fn connect(engine: &Engine, addresses: &[String]) -> Result<()>
     let mut rules = state.physical_optimizers().to_vec();
     let (own_cluster, own_state) = (Arc::clone(&cluster), Arc::clone(&worker_state));
     rules.insert(0, Arc::new(FindParts { cluster: own_cluster, worker_state: own_state }));
-    // The last rule counts the rows of windows, with steps that cannot travel.
+    // The last rule adds steps that cannot travel.
     rules.insert(rules.len() - 1, Arc::new(Place { cluster: Arc::clone(&cluster), worker_state }));
     *engine.context.state_ref().write() = rebuilding(&state)
         .with_physical_optimizer_rules(rules)

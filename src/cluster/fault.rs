@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, ErrorKind};
 use crate::notice::Notice;
 
+const BROKEN: &str = "the connection broke to ";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Fault {
     kind: ErrorKind,
@@ -16,12 +18,14 @@ pub(super) struct Fault {
     pub notices: Vec<Notice>,
     /// Set by the first machine that receives it, so that those who pass it on are not blamed.
     names_its_worker: bool,
+    /// The worker whose connection broke, if that is the fault.
+    broken: Option<String>,
 }
 
 impl Fault {
     pub fn new(error: Error, notices: Vec<Notice>) -> Self {
         let Error { kind, message, advice, .. } = error;
-        Self { kind, message, advice, notices, names_its_worker: false }
+        Self { kind, message, advice, notices, names_its_worker: false, broken: None }
     }
 
     pub fn within(error: &DataFusionError) -> Option<Self> {
@@ -46,7 +50,10 @@ impl Fault {
                         Vec::new(),
                     )
                 }
-                (None, Some(status)) => Self::new(no_answer(address, status.message()), Vec::new()),
+                (None, Some(status)) => Self {
+                    broken: Some(address.into()),
+                    ..Self::new(no_answer(address, status.message()), Vec::new())
+                },
                 (fault, _) => {
                     let fault =
                         fault.unwrap_or_else(|| Self::new(Error::new(root.message()), Vec::new()));
@@ -57,6 +64,12 @@ impl Fault {
         fault
     }
 
+    /// As the client's plan passes it on.
+    pub fn arrived(&self) -> DataFusionError {
+        let error = DataFusionError::from(self.to_error());
+        self.broken.iter().fold(error, |error, address| error.context(format!("{BROKEN}{address}")))
+    }
+
     pub fn to_error(&self) -> Error {
         Error { advice: self.advice.clone(), ..Error::with_kind(self.kind, &self.message) }
     }
@@ -65,6 +78,17 @@ impl Fault {
 impl From<Fault> for DataFusionError {
     fn from(fault: Fault) -> Self {
         to_json(&fault).map_or_else(|error| error, Self::Execution)
+    }
+}
+
+/// The address of the worker, if an error that has arrived is that of a connection.
+pub(super) fn broken_connection(error: &DataFusionError) -> Option<&str> {
+    match error {
+        DataFusionError::Context(words, inner) => {
+            words.strip_prefix(BROKEN).or(broken_connection(inner))
+        }
+        DataFusionError::Shared(inner) => broken_connection(inner),
+        _ => None,
     }
 }
 

@@ -15,7 +15,7 @@ use datafusion_distributed::{
     GetWorkerInfoResponse, SetPlanRequest, WorkerChannel, WorkerToCoordinatorMsg,
 };
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use tonic::body::Body;
 use tonic::codegen::http::{HeaderMap, Request};
@@ -87,8 +87,9 @@ impl Link {
     }
 
     pub async fn greet(&self) -> Result<Greeting, Error> {
-        let mut link = self.clone();
-        let answer = tokio::time::timeout(PATIENCE, link.get_worker_info(GetWorkerInfoRequest {}));
+        let ask = || async { self.clone().get_worker_info(GetWorkerInfoRequest {}).await };
+        // The first may still be given a connection that has just broken.
+        let answer = tokio::time::timeout(PATIENCE, ask().or_else(|_| ask()));
         let answer = answer.await.map_err(|_| no_answer(&self.address, "timed out"))?;
         let answer = answer.map_err(|error| Fault::of_call(&self.address, &error).to_error())?;
         serde_json::from_str(&answer.version).map_err(|_| {

@@ -54,8 +54,10 @@ impl Part {
     }
 }
 
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl RowSource for Part {
+    const NAME: &str = "PerTraceExec";
+
+    fn explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (roster, mut files) = (self.cluster.roster(), BTreeMap::<_, BTreeSet<_>>::new());
         for file in self.files() {
             files.entry(roster.task_of(file)).or_default().insert(Arc::as_ptr(file));
@@ -67,10 +69,6 @@ impl fmt::Display for Part {
         write!(f, "OnWorkers: files=[{}]", shares.collect::<Vec<_>>().join(", "))?;
         write_inner_plan(f, &self.plan)
     }
-}
-
-impl RowSource for Part {
-    const NAME: &str = "PerTraceExec";
 
     fn run(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         internal_err!("a part was not shared out among the workers")

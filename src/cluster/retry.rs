@@ -1,13 +1,12 @@
 //! Runs a statement again when a worker is lost. The engine fails a query for any failed task.
 
-use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::Session;
-use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::sink::DataSinkExec;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
@@ -20,6 +19,7 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::Sender;
 
+use super::fault::broken_connection;
 use super::roster::Cluster;
 use super::stages::with_metrics;
 use super::summaries::{catch_up, fetch_for_own_scans};
@@ -107,31 +107,66 @@ impl Statement {
             if self.delivery == Delivery::Inner || self.run.cancel.is_cancelled() {
                 return Err(error);
             }
+            if !self.run.has_used_workers() {
+                return Err(error);
+            }
             // Not by the error's text: a worker passes on the failure of another.
             let lost = self.cluster.find_lost(&roster).await;
-            let Some((_, silence)) = lost.first().filter(|_| self.run.has_used_workers()) else {
-                return Err(error);
-            };
-            if outlet.is_used || !self.cluster.has_a_worker() || retries.next().is_none() {
-                return Err(self.final_error(silence, outlet));
+            let mut hints: Vec<_> = (lost.iter())
+                .map(|(link, _)| {
+                    format!("worker {} is lost; the others read its traces", link.address)
+                })
+                .collect();
+            match broken_connection(&error) {
+                _ if !lost.is_empty() => {}
+                Some(address) => hints.push(format!(
+                    "the connection to worker {address} broke, and the query ran again"
+                )),
+                None => return Err(error),
             }
-            self.run.notices.add(lost.iter().map(|(link, _)| {
-                Notice::hint(format!("worker {} is lost; the others read its traces", link.address))
-            }));
+            if outlet.is_used || !self.cluster.has_a_worker() || retries.next().is_none() {
+                let silence = lost.into_iter().map(|(_, silence)| silence).next();
+                let silence = silence.or_else(|| Error::among_causes(&error));
+                return Err(
+                    silence.map_or(error, |silence| self.with_advice(silence, outlet).into())
+                );
+            }
+            self.run.notices.add(hints.iter().map(Notice::hint));
         }
     }
 
-    fn final_error(&self, silence: &Error, outlet: &Outlet) -> DataFusionError {
+    fn with_advice(&self, silence: Error, outlet: &Outlet) -> Error {
         match (self.cluster.has_a_worker(), outlet.is_used) {
-            (false, _) => silence.clone(),
-            (true, true) => silence.clone().advise(
-                "rows had already gone out, so the query was not run again; with a file as its output it is",
+            (false, _) => silence,
+            (true, true) => silence.advise(
+                "rows may have gone out, so the query was not run again; with -o, .once or COPY it is",
             ),
-            (true, false) => silence.clone().advise(
+            (true, false) => silence.advise(
                 "the query has lost a worker three times; look in their logs for a lack of memory",
             ),
         }
-        .into()
+    }
+
+    /// Rows that have all gone out stay good, even if a worker is lost before it tells of its files.
+    async fn fetch_warnings(&self, context: &Arc<TaskContext>, outlet: &Outlet) -> Result<()> {
+        let roster = self.cluster.roster();
+        match catch_up(&self.cluster, &self.run, context).await {
+            Err(error) if outlet.is_used => {
+                let lost = self.cluster.find_lost(&roster).await;
+                self.run.notices.add(lost.iter().map(|(link, _)| {
+                    Notice::hint(format!(
+                        "worker {} is lost; the rows are whole, but warnings about its traces may be missing",
+                        link.address
+                    ))
+                }));
+                if lost.is_empty() {
+                    Err(error)
+                } else {
+                    catch_up(&self.cluster, &self.run, context).await
+                }
+            }
+            outcome => outcome,
+        }
     }
 
     async fn attempt(&self, plan: Plan, outlet: &mut Outlet) -> Result<()> {
@@ -157,7 +192,7 @@ impl Statement {
         }
         outlet.is_used |= sink.is_some();
         drop(rows);
-        catch_up(&self.cluster, &self.run, &context).await?;
+        self.fetch_warnings(&context, outlet).await?;
         let mut rows = futures::stream::iter(held).map(Ok).boxed();
         if let Some(file) = file.map(|mut file| file.finish()).transpose()?.flatten() {
             rows = rows.chain(spills.read_spill_as_stream(file, None)?).boxed();
@@ -175,12 +210,6 @@ struct Retrying {
     /// For the first attempt.
     planned: Mutex<Option<Plan>>,
     schema: SchemaRef,
-}
-
-impl fmt::Display for Retrying {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAME)
-    }
 }
 
 impl RowSource for Retrying {

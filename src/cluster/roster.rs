@@ -87,9 +87,9 @@ pub(super) struct Roster {
     alive: Vec<usize>,
 }
 
-/// False for a pipe, a link and a file that is no trace.
+/// False also for a file that is no trace.
 pub(super) fn is_for_workers(file: &TraceFile) -> bool {
-    file.trace_id.is_some() && file.is_file()
+    file.trace_id.is_some() && file.has_portable_path()
 }
 
 impl Roster {

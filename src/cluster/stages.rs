@@ -33,7 +33,7 @@ use super::link::BUFFER_BYTES;
 use super::part::Part;
 use super::roster::{Roster, is_for_workers};
 use super::share::{Share, ShareCodec};
-use crate::plan::{Leaf, Plan, RowSource, count_window_rows, restrict_to_files, run_alone};
+use crate::plan::{Leaf, Plan, RowSource, restrict_to_files, run_alone, watch_step};
 use crate::sources::Run;
 
 /// A task that was never asked for its rows sends no metrics.
@@ -188,8 +188,10 @@ struct Running {
     analysis: Arc<Mutex<Option<String>>>,
 }
 
-impl fmt::Display for Running {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl RowSource for Running {
+    const NAME: &str = "StagesExec";
+
+    fn explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stages = self.analysis.lock().clone().unwrap_or_else(|| {
             let staged = self.piece.staged(Leaves::Shares);
             staged.map_or_else(|it| it.message().into(), |it| display_plan_ascii(&*it.0, false))
@@ -197,22 +199,19 @@ impl fmt::Display for Running {
         f.write_str(if self.piece.can_shuffle { "Stages" } else { "Stages: no --peers" })?;
         stages.lines().try_for_each(|line| write!(f, "\n    {line}"))?;
         let mut parts = Part::all_in(&self.piece.plan).into_iter().zip(1..);
-        parts.try_for_each(|(part, number)| write!(f, "\n    Part {number} {part}"))
+        parts.try_for_each(|(part, number)| {
+            write!(f, "\n    Part {number} ").and_then(|()| part.explain(f))
+        })
     }
-}
-
-impl RowSource for Running {
-    const NAME: &str = "StagesExec";
 
     fn run(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let piece = &self.piece;
         for part in Part::all_in(&piece.plan) {
             part.run.note_on_workers(part.files().filter(|file| is_for_workers(file)));
         }
-        let (mut staged, config) = piece.staged(Leaves::Shares)?;
-        if !piece.has_metrics {
-            staged = count_own_windows(staged)?;
-        }
+        let run = Arc::clone(&piece.first_part()?.run);
+        let (staged, config) = piece.staged(Leaves::Shares)?;
+        let staged = watch_own_steps(staged, &run)?;
         let own_context = TaskContext::default().with_session_config(config);
         let rows = staged.execute(0, Arc::new(own_context.with_runtime(context.runtime_env())))?;
         let (analysis, has_metrics) = (Arc::clone(&self.analysis), piece.has_metrics);
@@ -228,17 +227,17 @@ impl RowSource for Running {
             let own = restrict_to_files(&part.plan, |file| !is_for_workers(file))?;
             rows = futures::stream::select(rows, run_alone(own, context)?).boxed();
         }
-        Ok(received(rows, &piece.plan, Arc::clone(&piece.first_part()?.run)))
+        Ok(received(rows, &piece.plan, run))
     }
 }
 
 /// Those that the engine has left to the client.
-fn count_own_windows(staged: Plan) -> Result<Plan> {
+fn watch_own_steps(staged: Plan, run: &Run) -> Result<Plan> {
     let stop_at_stages = |step: Plan| match step.is_network_boundary() {
         true => Ok(Transformed::new(step, false, TreeNodeRecursion::Jump)),
         false => Ok(Transformed::no(step)),
     };
-    Ok(staged.transform_down_up(stop_at_stages, count_window_rows)?.data)
+    Ok(staged.transform_down_up(stop_at_stages, |step| watch_step(step, &run.cancel))?.data)
 }
 
 /// With the columns that `plan` has on the client, and with errors as the user should see them.
@@ -251,7 +250,7 @@ fn received(
     let rows = rows.map_err(move |error| match Fault::within(&error) {
         Some(mut fault) => {
             run.notices.add(std::mem::take(&mut fault.notices));
-            fault.to_error().into()
+            fault.arrived()
         }
         None => error,
     });

@@ -27,9 +27,10 @@ pub(super) async fn catch_up(
     if files.is_empty() || !cluster.has_a_worker() {
         return Ok(());
     }
-    let outcome = fetch("if_decoded", files, cluster, run, context).await;
+    // The fetch is a query too, so after a failure its files are on the list again.
+    fetch("if_decoded", files, cluster, run, context).await?;
     run.take_files_on_workers();
-    outcome
+    Ok(())
 }
 
 /// For the scans that stay on the client and need no rows, which then decode nothing.

@@ -24,7 +24,7 @@ use super::share::WrittenShare;
 use super::worker::Service;
 use crate::error::Error;
 use crate::notice::Notice;
-use crate::plan::{Leaf, Plan, RowSource, count_window_rows, optimized};
+use crate::plan::{Leaf, Plan, RowSource, optimized, steps_before_watching, watch_step};
 use crate::sources::{Run, TraceFile};
 
 #[derive(Clone)]
@@ -68,21 +68,27 @@ impl Task {
     }
 
     /// Makes a stage fail in our words, count the rows of its windows, and stop with its query.
-    pub fn watched(&self, stage: Plan) -> Result<Plan> {
+    pub fn watched(&self, stage: Plan, has_metrics: bool) -> Result<Plan> {
         // The engine takes such a step off, and puts on one that suits the next stage.
         if stage.is::<RepartitionExec>() || stage.is::<BroadcastExec>() {
-            return Ok(stage.map_children(|input| self.watch(input).map(Transformed::yes))?.data);
+            return Ok(stage
+                .map_children(|input| self.watch(input, has_metrics).map(Transformed::yes))?
+                .data);
         }
-        self.watch(stage)
+        self.watch(stage, has_metrics)
     }
 
-    fn watch(&self, plan: Plan) -> Result<Plan> {
-        let plan = plan.transform_up(count_window_rows)?.data;
+    fn watch(&self, plan: Plan, has_metrics: bool) -> Result<Plan> {
+        let plan = plan.transform_up(|step| watch_step(step, &self.ended))?.data;
+        // The engine matches metrics to the client's plan by their place in pre-order.
+        let steps = if has_metrics { steps_before_watching(&plan) } else { Vec::new() };
+        let measured = |step| Leaf::in_place_of(step, Measured(Arc::clone(step)));
+        let steps = steps.into_iter().map(measured).collect();
         let slot = Arc::new(Mutex::new(Some(Arc::clone(&plan))));
         // The engine keeps a plan until a later query comes, and with it the tables of its joins.
         let (ended, own_slot) = (self.ended.clone(), Arc::clone(&slot));
         tokio::spawn(ended.cancelled_owned().map(move |()| drop(own_slot.lock().take())));
-        Ok(Leaf::in_place_of(&plan, Watched { task: self.clone(), plan: slot }))
+        Ok(Leaf::in_place_of(&plan, Watched { task: self.clone(), plan: slot, steps }))
     }
 
     fn fault(&self, error: DataFusionError, notices: Vec<Notice>) -> DataFusionError {
@@ -99,12 +105,6 @@ struct OpenShare {
     plan: Plan,
     files: Arc<[Arc<TraceFile>]>,
     metrics: ExecutionPlanMetricsSet,
-}
-
-impl fmt::Display for OpenShare {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAME)
-    }
 }
 
 impl RowSource for OpenShare {
@@ -140,16 +140,20 @@ impl RowSource for OpenShare {
 struct Watched {
     task: Task,
     plan: Arc<Mutex<Option<Plan>>>,
-}
-
-impl fmt::Display for Watched {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAME)
-    }
+    /// It stands for the first.
+    steps: Vec<Plan>,
 }
 
 impl RowSource for Watched {
     const NAME: &str = "WatchedExec";
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        self.steps.first()?.metrics()
+    }
+
+    fn measured_steps(&self) -> &[Plan] {
+        self.steps.get(1..).unwrap_or_default()
+    }
 
     fn run(
         &self,
@@ -172,5 +176,25 @@ impl RowSource for Watched {
         let rows = rows.take_until(ended.cancelled_owned()).chain(end.flatten_stream());
         let rows = rows.map_err(move |error| task.fault(error, Vec::new()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, rows)))
+    }
+}
+
+/// A step without its inputs.
+#[derive(Debug)]
+struct Measured(Plan);
+
+impl RowSource for Measured {
+    const NAME: &str = "MeasuredExec";
+
+    fn run(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        self.0.execute(partition, context)
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        self.0.metrics()
     }
 }

@@ -133,9 +133,7 @@ fn session_for(service: &Arc<Service>, mut query: WorkerQueryContext) -> Result<
         service.state.config_options().as_ref().clone().with_extensions(extensions);
     let own_task = task.clone();
     let watch = move |event: WorkerPlanRewriteEvent<'_>| {
-        // Metrics are matched to the client's plan by their place, which a new step would move.
-        let plan = if has_metrics { event.plan } else { own_task.watched(event.plan)? };
-        Ok(WorkerPlanRewriteEventResponse::new(plan))
+        own_task.watched(event.plan, has_metrics).map(WorkerPlanRewriteEventResponse::new)
     };
     let mut state = service.state.clone();
     *state.config_mut() = config

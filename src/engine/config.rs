@@ -34,6 +34,8 @@ pub(super) fn context(threads: usize, operator_bytes: usize) -> Result<SessionCo
     let runtime = RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(EarlySpillPool::new(operator_bytes, threads)))
         .with_object_store_registry(Arc::new(Stores::default()))
+        // An external table would never see a file that was added or replaced.
+        .with_object_list_cache_limit(0)
         .build_arc()?;
     let mut state = SessionStateBuilder::new()
         .with_config(config)

@@ -25,6 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::prelude::SessionContext;
+use tokio_util::sync::CancellationToken;
 use tracesql_readers::Dialect;
 
 use crate::error::{Error, Result};
@@ -118,7 +119,11 @@ impl Engine {
     }
 
     pub fn attach(&self, argument: &Argument) -> Result<()> {
-        let mut files = discover(argument, &self.store.pool)?;
+        self.attach_found(discover(argument, &self.store.pool, &CancellationToken::new())?)
+    }
+
+    /// `files` are those of one argument.
+    pub fn attach_found(&self, mut files: Vec<TraceFile>) -> Result<()> {
         // Each file of a run means all of them, and a shell's glob names each.
         let is_run = |file: &TraceFile| file.parts().is_some_and(|parts| parts.folder.is_none());
         files.retain(|file| !(self.attached.contains(file) && is_run(file)));

@@ -15,15 +15,25 @@ use datafusion::physical_plan::{
 
 use super::Plan;
 
-/// Gives a [`Leaf`] its rows. `Display` gives its lines in `EXPLAIN`.
-pub(crate) trait RowSource: fmt::Debug + fmt::Display + Send + Sync + 'static {
+/// Gives a [`Leaf`] its rows.
+pub(crate) trait RowSource: fmt::Debug + Send + Sync + 'static {
     const NAME: &str;
+
+    /// Its lines in `EXPLAIN`.
+    fn explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAME)
+    }
 
     fn run(&self, partition: usize, context: Arc<TaskContext>)
     -> Result<SendableRecordBatchStream>;
 
     fn metrics(&self) -> Option<MetricsSet> {
         None
+    }
+
+    /// Steps that are only asked for their metrics.
+    fn measured_steps(&self) -> &[Plan] {
+        &[]
     }
 }
 
@@ -66,7 +76,7 @@ pub(crate) fn write_inner_plan(f: &mut fmt::Formatter<'_>, plan: &Plan) -> fmt::
 
 impl<S: RowSource> DisplayAs for Leaf<S> {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.source)
+        self.source.explain(f)
     }
 }
 
@@ -80,7 +90,7 @@ impl<S: RowSource> ExecutionPlan for Leaf<S> {
     }
 
     fn children(&self) -> Vec<&Plan> {
-        Vec::new()
+        self.source.measured_steps().iter().collect()
     }
 
     fn apply_expressions(

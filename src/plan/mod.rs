@@ -17,6 +17,7 @@ mod per_trace_tests;
 mod state;
 mod table_memory;
 mod tap;
+mod watch;
 mod window_memory;
 
 use std::sync::Arc;
@@ -40,7 +41,7 @@ use part::{PartRunner, PerTrace};
 pub(crate) use per_trace::{has_subquery, is_per_trace};
 pub(crate) use state::rebuilding;
 pub(crate) use table_memory::filling_a_table;
-pub(crate) use window_memory::count_window_rows;
+pub(crate) use watch::{steps_before_watching, watch_step};
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 
@@ -53,7 +54,7 @@ pub(crate) fn optimizer_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sy
     rules.insert(0, Arc::new(groups::InBatches));
     rules.insert(0, Arc::new(misleading_inputs::MisleadingInputs));
     rules.push(Arc::new(interruptible::InterruptibleJoins));
-    rules.push(Arc::new(window_memory::WindowMemory));
+    rules.push(Arc::new(watch::Watch));
     rules
 }
 

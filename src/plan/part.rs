@@ -25,15 +25,13 @@ impl PerTrace {
     }
 }
 
-impl fmt::Display for PerTrace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl RowSource for PerTrace {
+    const NAME: &str = "PerTraceExec";
+
+    fn explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.runner)?;
         write_inner_plan(f, &self.plan)
     }
-}
-
-impl RowSource for PerTrace {
-    const NAME: &str = "PerTraceExec";
 
     fn run(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         self.runner.run(&self.plan, context)

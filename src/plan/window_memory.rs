@@ -6,9 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::config::ConfigOptions;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use parking_lot::Mutex;
@@ -21,25 +19,8 @@ use crate::error::Error;
 /// Not counted, as the batch that passes through any other step is not.
 const PASSING_BYTES: usize = 2 << 20;
 
-#[derive(Debug)]
-pub(super) struct WindowMemory;
-
-impl PhysicalOptimizerRule for WindowMemory {
-    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        Ok(plan.transform_up(count_window_rows)?.data)
-    }
-
-    fn name(&self) -> &str {
-        "window_memory"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
-}
-
 /// Leaves any other step than a window as it is.
-pub(crate) fn count_window_rows(step: Plan) -> Result<Transformed<Plan>> {
+pub(super) fn count_window_rows(step: Plan) -> Result<Transformed<Plan>> {
     let look_backs = match step.downcast_ref::<BoundedWindowAggExec>() {
         Some(window) => {
             let look_back = |call| LookBack::of(call, &window.input_order_mode);

@@ -12,7 +12,7 @@ use crate::notice::Notice;
 use crate::output::OutputFormat;
 use crate::output::text::{counted, two_columns};
 use crate::plot::{self, PlotKind};
-use crate::sources::Argument;
+use crate::sources::{Argument, discover};
 
 /// Its second argument is the rest of the line.
 type Handler = fn(&mut Interpreter<'_>, &str) -> Result<()>;
@@ -119,7 +119,15 @@ pub(super) fn expanded(text: &str) -> std::path::PathBuf {
 fn attach(interpreter: &mut Interpreter<'_>, trace: &str) -> Result<()> {
     let argument = Argument::parse(&expanded(trace));
     let path = expanded(&argument.path.to_string_lossy());
-    interpreter.session.engine.attach(&Argument { path, ..argument })
+    let (session, argument) = (interpreter.session, Argument { path, ..argument });
+    // On another thread, so that Ctrl-C can leave a long download or listing.
+    let (run, pool) = (session.engine.new_run(), session.engine.store.pool.clone());
+    let cancel = run.cancel.clone();
+    let search =
+        session.threads.handle().spawn_blocking(move || discover(&argument, &pool, &cancel));
+    let files = interpreter.wait(&run, async { search.await.map_err(Error::new)? });
+    interpreter.outputs.sink.idle();
+    session.engine.attach_found(files?)
 }
 
 fn detach(interpreter: &mut Interpreter<'_>, trace: &str) -> Result<()> {

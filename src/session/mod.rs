@@ -104,7 +104,8 @@ impl Session {
     /// Detaches the traces with that `trace_id`, label, name or path, or below that folder, and
     /// returns their number. It fails if there are none.
     pub fn detach(&self, which: &str) -> Result<usize, Error> {
-        match self.engine.detach(which) {
+        let which = remote::without_secrets(Path::new(which)).display().to_string();
+        match self.engine.detach(&which) {
             0 => Err(Error::new(format!("no attached trace is {which}"))
                 .advise("SELECT trace_id, label, path FROM traces lists them")),
             count => Ok(count),

@@ -10,7 +10,7 @@ use tracesql_readers::{Code, DecodePool, Input, Problem, identify, identify_name
 
 use super::directories::WorkingDirectory;
 use super::paths::{RealPaths, is_glob, matches_of, walk};
-use super::remote::{Entry, Listing, Reading, is_link, is_url};
+use super::remote::{Entry, Listing, Reading, is_link};
 use super::{Content, TraceFile, open_whole};
 use crate::error::{Error, Result};
 
@@ -27,12 +27,16 @@ pub(crate) struct Argument {
 impl Argument {
     /// Splits `LABEL=PATH`, unless the whole argument is a path or a glob that matches.
     pub fn parse(argument: &Path) -> Self {
-        let split =
-            argument.to_str().filter(|_| !is_url(argument)).and_then(|text| text.split_once('='));
+        let split = argument.to_str().and_then(|text| text.split_once('='));
         let has_no_match =
             || !is_glob(argument) || matches_of(argument).is_ok_and(|paths| paths.is_empty());
         match split {
-            Some((label, path)) if !label.is_empty() && !argument.exists() && has_no_match() => {
+            Some((label, path))
+                if !label.is_empty()
+                    && !looks_like_url(label)
+                    && !argument.exists()
+                    && has_no_match() =>
+            {
                 Self { label: Some(label.to_owned()), path: path.into() }
             }
             _ => Self { label: None, path: argument.to_owned() },
@@ -63,13 +67,19 @@ impl Found {
 }
 
 /// The files of one argument in the order of their paths, not yet numbered. At least one is a trace.
-pub(crate) fn discover(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
+pub(crate) fn discover(
+    argument: &Argument,
+    pool: &DecodePool,
+    cancel: &CancellationToken,
+) -> Result<Vec<TraceFile>> {
     let path = argument.path.as_path();
     if let Some(listing) = Listing::of(path)? {
         return in_bucket(argument, &listing);
     }
     if is_link(path) {
-        return named_directly(open_whole(path, &CancellationToken::new())?, argument);
+        // Two links may differ only in their queries.
+        let file = examine_named(open_whole(path, cancel)?, argument)?;
+        return Ok(vec![TraceFile { real_path: path.into(), ..file }]);
     }
     let base = std::env::current_dir().ok().filter(|_| path.is_relative()).map(Arc::from);
     let files = on_disk(argument, pool)?.into_iter();
@@ -89,7 +99,7 @@ fn on_disk(argument: &Argument, pool: &DecodePool) -> Result<Vec<TraceFile>> {
         Ok(metadata) if metadata.is_dir() => vec![path.to_owned()],
         // A file, or a pipe as `<(ssh host cat trace.json)` gives.
         Ok(_) => return named_directly(Input::open_path(path).map_err(failed)?, argument),
-        Err(_) if is_glob(path) => matches_of(path)?,
+        Err(_) if is_glob(path) && !looks_like_url(&path.to_string_lossy()) => matches_of(path)?,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(not_found(path)),
         Err(error) => return Err(failed(error)),
     };
@@ -116,10 +126,21 @@ fn not_found(path: &Path) -> Error {
     if ["select ", "from ", "with "].iter().any(|start| text.starts_with(start)) {
         return error.advise("SQL goes after -c");
     }
-    match text.split_once(":/").filter(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/')) {
-        Some(_) => error.advise("a URL starts with s3://, gs://, az://, http:// or https://"),
-        None => error,
+    if !looks_like_url(&text) {
+        return error;
     }
+    // What follows may be a signature.
+    let shown = path.to_string_lossy();
+    Error::in_file(
+        Path::new(shown.split('?').next().unwrap_or_default()),
+        "no such file or directory",
+    )
+    .advise("a URL starts with s3://, gs://, az://, http:// or https://")
+}
+
+/// Also if its scheme is misspelt, or `pathlib` has dropped a slash.
+fn looks_like_url(text: &str) -> bool {
+    text.split_once(":/").is_some_and(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/'))
 }
 
 fn in_bucket(argument: &Argument, listing: &Arc<Listing>) -> Result<Vec<TraceFile>> {

@@ -97,9 +97,13 @@ impl TraceFile {
         Ok(input)
     }
 
-    /// False for a pipe or a link, which no other process can open by its path.
-    pub fn is_file(&self) -> bool {
-        self.input.is_file()
+    /// Whether another process can be sent its path, and finds the same file there.
+    pub fn has_portable_path(&self) -> bool {
+        let path = self.input.path();
+        let is_own = ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));
+        let is_text =
+            self.base.as_deref().into_iter().chain([path]).all(|it| it.to_str().is_some());
+        self.input.is_file() && is_text && !is_own
     }
 
     pub fn format(&self) -> Option<&'static str> {
@@ -242,7 +246,9 @@ mod tests {
             ("runs/*/*.csv", "gemm"),
         ] {
             let path = root.path().join(argument);
-            let files = discover(&Argument { label: None, path }, &DecodePool::new(1)).unwrap();
+            let files =
+                discover(&Argument { label: None, path }, &DecodePool::new(1), &Default::default())
+                    .unwrap();
             let [file] = &files[..] else { panic!("{argument}: {files:?}") };
             for file in [file, &file.renewed(None)] {
                 assert_eq!((&*file.name, file.file_bytes), (name, 36), "{argument}");

@@ -9,7 +9,7 @@ use tracesql_readers::{EventId, Trace};
 
 use super::file_source::Candidates;
 use super::{TABLES, TraceTable};
-use crate::sources::{Argument, Attached, Store, TraceFile, discover};
+use crate::sources::{Argument, Attached, Run, Store, TraceFile, discover};
 
 /// The call of each function, and what it gives.
 pub(crate) const TABLE_FUNCTIONS: [(&str, &str); 3] = [
@@ -91,8 +91,11 @@ impl TableFunctionImpl for TableFunction {
         match (self.name(), constant, constant.and_then(|value| value.try_as_str().flatten())) {
             ("read_trace", _, Some(path)) => {
                 let attached = Arc::new(Attached::default());
-                let files =
-                    discover(&Argument { label: None, path: path.into() }, &self.store.pool)?;
+                let files = discover(
+                    &Argument { label: None, path: path.into() },
+                    &self.store.pool,
+                    &Run::of(call.session(), &self.store).cancel,
+                )?;
                 files.iter().for_each(|file| self.store.protected.add(file.input().path()));
                 attached.add(files);
                 Ok(Arc::new(events(&attached)))

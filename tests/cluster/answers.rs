@@ -218,4 +218,10 @@ fn a_trace_from_a_pipe_stays_on_the_client() {
     let answer = |command: &mut _| Outcome::of(command, kernel_trace(50).as_bytes()).success();
     let alone = answer(sandbox.command("tracesql").args(arguments));
     assert_eq!(answer(&mut client(&sandbox, &workers, &arguments)), alone);
+
+    sandbox.write("t.json", kernel_trace(50));
+    let arguments = arguments.map(|argument| if argument == "-" { "/dev/stdin" } else { argument });
+    let file = std::fs::File::open(sandbox.path("t.json")).unwrap();
+    let output = client(&sandbox, &workers, &arguments).stdin(file).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), alone, "{output:?}");
 }

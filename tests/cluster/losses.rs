@@ -1,5 +1,6 @@
 //! Workers that die, and clients that stop.
 
+use std::io::Read;
 use std::process::Stdio;
 
 use super::{Worker, client, free_addresses, run};
@@ -72,11 +73,38 @@ fn standard_output_has_a_second_try_only_until_its_first_row() {
 
     let arguments = ["t", "--format", "csv", "-c", ALL_ROWS];
     let (outcome, addresses) = losing::<2>(&sandbox, false, &[1_000_000], &arguments);
-    outcome.fails(1, &[&format!("worker {}: no answer", addresses[0]), "already gone out"]);
+    outcome.fails(1, &[&format!("worker {}: no answer", addresses[0]), "may have gone out"]);
     let mut rows = comparable(&outcome.stdout);
     let count = rows.len();
     rows.dedup();
     assert!(count > 1 && rows.len() == count, "no row may come twice");
+}
+
+/// The relay cuts every connection, and the worker answers each ping.
+#[test]
+fn a_connection_that_breaks_is_tried_again_too() {
+    let sandbox = six_ranks();
+    let mut workers = [Worker::start(&sandbox.path("t"))];
+    let relay = Relay::to(&workers[0].address, Way::Back, 100_000);
+    workers[0].address.clone_from(&relay.address);
+    let outcome = run(&sandbox, &workers, &["t/0.json", "-c", ALL_ROWS, "-o", "out.csv"]);
+    outcome.fails(1, &["no answer", "three times"]);
+    assert_eq!(outcome.stderr.matches("broke, and the query ran again").count(), 2, "{outcome:?}");
+}
+
+#[test]
+fn rows_that_have_all_gone_out_stay_good_when_an_idle_worker_is_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t/0.json", kernel_trace(50_000));
+    let mut workers = Worker::several::<2>(&sandbox.path("t"), false);
+    let mut command = client(&sandbox, &workers, &["t", "--format", "csv", "-c", ALL_ROWS]);
+    let mut query = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The pipe is full, so the client waits within its rows.
+    query.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    workers[1].kill();
+    let outcome = Outcome::of_child(query);
+    assert!(outcome.stderr.contains("the rows are whole"), "{}", outcome.stderr);
+    assert_eq!(outcome.success().lines().count(), 100_001);
 }
 
 #[test]
@@ -154,4 +182,21 @@ fn a_worker_whose_threads_are_all_busy_is_not_taken_for_lost() {
     query.kill().unwrap();
     query.wait().unwrap();
     workers[0].wait_until_busy(false);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_join_that_gives_no_row_stops_with_its_client() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.json", kernel_trace(100_000));
+    let workers = Worker::several::<1>(&sandbox.path(""), true);
+    for keys in ["a.trace_id = b.trace_id AND", "a.dur = b.dur AND", ""] {
+        let sql = format!("SELECT count(*) FROM events a JOIN events b ON {keys} a.ts + b.ts = 7");
+        run(&sandbox, &workers, &["t.json", "-c", "FROM traces"]).success();
+        let mut query = client(&sandbox, &workers, &["t.json", "-c", &sql]).spawn().unwrap();
+        workers[0].wait_until_busy(true);
+        query.kill().unwrap();
+        query.wait().unwrap();
+        workers[0].wait_until_busy(false);
+    }
 }

@@ -123,3 +123,29 @@ fn an_error_above_a_shuffle_keeps_its_words_and_names_one_worker() {
     let twice = "SELECT count(*) FROM kernels WHERE name = (SELECT name FROM kernels GROUP BY 1)";
     run(&sandbox, &workers, &[TRACES[0], "-c", twice]).fails(1, &["more than one row"]);
 }
+
+#[test]
+fn a_window_above_a_shuffle_keeps_to_the_memory_limit_also_when_it_is_analyzed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.json", kernel_trace(10_000));
+    let [address] = free_addresses();
+    let mut command = sandbox.command("tracesql");
+    command.args(["--root", ".", "--memory-limit", "60MB", "--peers", &address]);
+    let workers = [Worker::of(&mut command, &address)];
+    let window = |copies: usize| {
+        format!(
+            "SELECT max(n) FROM (SELECT count(x) OVER (PARTITION BY one) AS n
+            FROM (SELECT repeat(args, {copies}) AS x, tid % 1 AS one FROM events))"
+        )
+    };
+    for start in ["", "EXPLAIN ANALYZE "] {
+        run(&sandbox, &workers, &["t.json", "-c", &(start.to_owned() + &window(100))])
+            .fails(1, &["memory", &address]);
+    }
+    let plan =
+        run(&sandbox, &workers, &["t.json", "-c", &format!("EXPLAIN ANALYZE {}", window(1))])
+            .success();
+    let has_rows =
+        |step: &str| plan.lines().any(|it| it.contains(step) && it.contains("output_rows=20"));
+    assert!(has_rows("WindowAggExec") && has_rows("NetworkShuffleExec"), "{plan}");
+}

@@ -16,6 +16,16 @@ pub(super) enum Cloud {
     Az,
 }
 
+impl Cloud {
+    pub fn variables_prefix(self) -> &'static str {
+        match self {
+            Self::S3 => "AWS_",
+            Self::Gs => "GOOGLE_",
+            Self::Az => "AZURE_",
+        }
+    }
+}
+
 /// An object, or a prefix of objects. `?`, `#` and `%` are characters of its key like any other.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Address {

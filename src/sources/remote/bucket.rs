@@ -10,9 +10,10 @@ use object_store::azure::MicrosoftAzureBuilder;
 use object_store::client::SpawnedReqwestConnector;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
+use tonic::codegen::http::Uri;
 use url::Url;
 
-use super::address::{Address, Cloud};
+use super::address::{Address, Cloud, is_link};
 use super::failure::explain;
 use super::guarded::Guarded;
 use super::network::{Network, PATIENCE, client_options};
@@ -29,16 +30,44 @@ pub(super) struct BucketSettings {
 impl BucketSettings {
     fn of(address: &Address) -> Self {
         // The builders would also take a stray `TOKEN` or `REGION`.
-        let prefix = match address.cloud {
-            Cloud::S3 => "AWS_",
-            Cloud::Gs => "GOOGLE_",
-            Cloud::Az => "AZURE_",
-        };
+        let prefix = address.cloud.variables_prefix();
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             let name = name.to_str().filter(|name| name.starts_with(prefix))?;
-            Some((name.to_lowercase(), value.into_string().ok().filter(|it| !it.is_empty())?))
+            Some((
+                name.to_lowercase(),
+                value.to_str().map(str::trim).filter(|it| !it.is_empty())?.to_owned(),
+            ))
         });
         Self { cloud: address.cloud, name: address.bucket.clone(), variables: variables.collect() }
+    }
+
+    /// `object_store` panics on a value that cannot stand in a URL or a header.
+    fn check(&self, address: &Address) -> Result<()> {
+        for (name, value) in &self.variables {
+            let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+            let is_url = || {
+                is_link(Path::new(value))
+                    && Url::parse(value).is_ok()
+                    && value.parse::<Uri>().is_ok()
+            };
+            let is_word =
+                || value.chars().all(|sign| sign.is_ascii_alphanumeric() || "-_.".contains(sign));
+            let fault = if ends_in(&["_endpoint", "_endpoint_url", "_endpoint_url_s3"]) && !is_url()
+            {
+                "is no URL that starts with http:// or https://"
+            } else if ends_in(&["_region", "_account_name"]) && !is_word()
+                || ends_in(&["_key_id", "_token"]) && value.contains(char::is_control)
+            {
+                "has a character that it cannot have"
+            } else {
+                continue;
+            };
+            return Err(Error::in_file(
+                &address.path(),
+                format!("{} {fault}", name.to_uppercase()),
+            ));
+        }
+        Ok(())
     }
 
     /// Not `parse_url_opts`, whose stores try a dead endpoint for three minutes.
@@ -93,6 +122,7 @@ impl Bucket {
         if let Some(bucket) = buckets.get(&settings) {
             return Ok(Arc::clone(bucket));
         }
+        settings.check(address)?;
         let store = open(&settings, network).map_err(|error| explain(address, &error))?;
         let bucket = Arc::new(Self { store: Arc::new(Guarded::new(store, address)), network });
         buckets.insert(settings, Arc::clone(&bucket));

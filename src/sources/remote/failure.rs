@@ -63,8 +63,9 @@ fn answer_in(text: &str) -> Option<(u16, Option<&str>)> {
     Some((rest.get(..3)?.parse().ok()?, code.map(|(code, _)| code).filter(is_name)))
 }
 
+/// A lookup has no body to say why it is refused, and an expired token or a wrong region is a 400.
 pub(super) fn is_refusal(error: &object_store::Error) -> bool {
-    matches!(answer_in(&error.to_string()), Some((401 | 403, _)))
+    matches!(answer_in(&error.to_string()), Some((400 | 401 | 403, _)))
 }
 
 pub(super) fn explain(address: &Address, error: &object_store::Error) -> Error {
@@ -85,6 +86,15 @@ pub(super) fn explain(address: &Address, error: &object_store::Error) -> Error {
         }
         (NotFound { .. }, _) | (_, Some((404, _))) => missing(&address.path()),
         (Precondition { .. }, _) => changed(&address.path()),
+        (_, Some((_, Some("RequestTimeTooSkewed")))) => {
+            failed("the store refuses access, as this machine's clock is wrong")
+        }
+        (_, answer)
+            if matches!(answer, Some((_, Some("AuthorizationHeaderMalformed"))))
+                || text.contains("Received redirect without LOCATION") =>
+        {
+            failed("the bucket lies in another region").advise("set AWS_REGION")
+        }
         (_, Some((status @ (401 | 403), code)))
         | (_, Some((status, code @ Some("ExpiredToken" | "InvalidToken")))) => {
             failed(&format!("the store refuses access ({})", answered(status, code)))
@@ -93,9 +103,6 @@ pub(super) fn explain(address: &Address, error: &object_store::Error) -> Error {
         (_, Some((status, code))) => {
             failed(&format!("the store answers with an error ({})", answered(status, code)))
                 .advise(cloud.endpoint_advice())
-        }
-        _ if text.contains("Received redirect without LOCATION") => {
-            failed("the bucket lies in another region").advise("set AWS_REGION")
         }
         _ if root_cause(error).contains("scheme is not allowed") => {
             let variable = if cloud == Cloud::Az { "AZURE" } else { "AWS" };
@@ -109,8 +116,9 @@ pub(super) fn explain(address: &Address, error: &object_store::Error) -> Error {
         _ if text.contains("Error performing") => {
             failed("the store answers with an error").advise(cloud.endpoint_advice())
         }
-        // No request was involved: a setting is wrong, or an answer could not be understood.
-        _ => failed(text.lines().next().unwrap_or_default()).advise(cloud.credentials_advice()),
+        // No request is quoted: a setting is wrong, or an answer could not be understood.
+        _ => failed(text.lines().next().unwrap_or_default())
+            .advise(format!("check the variables that start with {}", cloud.variables_prefix())),
     }
 }
 
