@@ -56,7 +56,7 @@ pub use output::{Output, OutputFormat};
 pub use plot::PlotKind;
 pub use session::{Interpreter, Plot, Preload, Query, Rows, Script, Session, SessionBuilder, Sink};
 #[doc(hidden)]
-pub use session::{Preview, Recording};
+pub use session::{Preview, Recording, wait_for};
 pub use sources::Progress;
 
 #[cfg(doctest)]

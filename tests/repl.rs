@@ -111,6 +111,23 @@ fn ctrl_c_stops_the_query_and_keeps_the_session() {
 }
 
 #[test]
+fn ctrl_c_stops_a_join_that_keeps_every_thread_busy_and_gives_no_row() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.json", crate::support::kernel_trace(100_000));
+    let mut terminal = Terminal::open(&sandbox, &["t.json", "--threads", "1"]);
+    terminal.enter("SELECT count(*) FROM events;", "200000");
+    terminal.send(
+        "SELECT count(*) FROM events a JOIN events b ON a.dur = b.dur AND a.ts + b.ts = 7;\r",
+    );
+    terminal.wait_for("running");
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    terminal.send("\x03");
+    terminal.wait_for("interrupted");
+    terminal.wait_for_prompt();
+    terminal.enter("SELECT 5 * 111;", "555");
+}
+
+#[test]
 fn tables_fit_the_terminal_and_show_no_control_characters() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::open(&sandbox, &[]);

@@ -5,8 +5,6 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::Thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -45,23 +43,13 @@ impl Watch {
         query: &Query,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
         let mut work = std::pin::pin!(work);
         while self.tell(query.progress()).is_continue() {
-            match work.as_mut().poll(&mut Context::from_waker(&waker)) {
-                Poll::Ready(outcome) => return outcome,
-                Poll::Pending => std::thread::park_timeout(TICK),
+            if let Some(outcome) = tracesql::wait_for(work.as_mut(), TICK) {
+                return outcome;
             }
         }
         Err(Error::with_kind(ErrorKind::Interrupted, "interrupted"))
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }
 

@@ -3,7 +3,8 @@
 //! On the client, `part` makes a leaf of each piece of a plan that works on each trace alone.
 //! `placement` finds the largest pieces above those that workers can run, and `stages` has the
 //! engine cut them into stages, with a `share` of each leaf for each worker of the `roster`.
-//! `retry` runs a statement again when a worker is lost. A `worker` runs its `task`s on its `files`.
+//! `running` starts them, and `retry` runs a statement again when a worker is lost.
+//! A `worker` runs its `task`s on its `files`.
 
 mod access;
 mod client;
@@ -15,6 +16,7 @@ mod placement;
 mod retry;
 mod roster;
 mod round_trip;
+mod running;
 mod scans;
 mod share;
 mod stages;

@@ -21,7 +21,7 @@ use tokio::sync::mpsc::Sender;
 
 use super::fault::broken_connection;
 use super::roster::Cluster;
-use super::stages::with_metrics;
+use super::running::with_metrics;
 use super::summaries::{catch_up, fetch_for_own_scans};
 use crate::error::Error;
 use crate::notice::Notice;

@@ -50,6 +50,7 @@ pub use recording::Recording;
 pub use rows::Rows;
 pub use sink::Sink;
 use threads::Threads;
+pub use threads::wait_for;
 
 /// Attached traces, and SQL over them.
 ///

@@ -1,5 +1,6 @@
 //! Fills the cache while the user thinks.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,9 +42,7 @@ impl Preload {
     /// Blocks until the decoding has ended or `patience` has passed, and says whether it has ended.
     pub fn wait(&mut self, patience: Duration) -> bool {
         let threads = &self.session.threads;
-        self.task.take_if(|task| {
-            threads.block_on(async { tokio::time::timeout(patience, task).await.is_ok() })
-        });
+        self.task.take_if(|task| threads.wait_for(Pin::new(task), patience).is_some());
         self.task.is_none()
     }
 }

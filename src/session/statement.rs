@@ -116,17 +116,14 @@ impl Interpreter<'_> {
         run: &Run,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let sink = &mut self.outputs.sink;
-        self.session.threads.block_on(async {
-            let mut work = std::pin::pin!(work);
-            while sink.progress(run.progress()).is_continue() {
-                if let Ok(outcome) = tokio::time::timeout(TICK, &mut work).await {
-                    return outcome;
-                }
+        let mut work = std::pin::pin!(work);
+        while self.outputs.sink.progress(run.progress()).is_continue() {
+            if let Some(outcome) = self.session.threads.wait_for(work.as_mut(), TICK) {
+                return outcome;
             }
-            run.cancel.cancel();
-            Err(Error::interrupted())
-        })
+        }
+        run.cancel.cancel();
+        Err(Error::interrupted())
     }
 
     /// Tells the sink of all that a run has found, even if it failed or its reader left early.

@@ -1,5 +1,11 @@
 //! The threads on which a session plans and runs its queries.
 
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
 use datafusion::common::runtime::SpawnedTask;
 use tokio::runtime::{Builder, Handle, Runtime};
 
@@ -46,6 +52,37 @@ impl Threads {
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         let _context = self.handle.enter();
         futures::executor::block_on(tokio::task::coop::unconstrained(work))
+    }
+
+    /// As [`wait_for`], for work that needs these threads.
+    pub fn wait_for<T>(
+        &self,
+        work: Pin<&mut impl Future<Output = T>>,
+        patience: Duration,
+    ) -> Option<T> {
+        let _context = self.handle.enter();
+        wait_for(work, patience)
+    }
+}
+
+/// Blocks the caller's thread until `work` ends, or gives `None` after `patience`. Tokio's timers
+/// stand still while a join keeps all its threads busy, and Ctrl-C would go unseen.
+pub fn wait_for<T>(work: Pin<&mut impl Future<Output = T>>, patience: Duration) -> Option<T> {
+    let (waker, start) = (Waker::from(Arc::new(Unpark(std::thread::current()))), Instant::now());
+    let mut work = std::pin::pin!(tokio::task::coop::unconstrained(work));
+    loop {
+        if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return Some(outcome);
+        }
+        std::thread::park_timeout(patience.checked_sub(start.elapsed())?);
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 
