@@ -40,20 +40,10 @@ def serve(monkeypatch):
         server.shutdown()
 
 
-def test_a_link_is_a_trace_also_in_a_forked_child(serve, script, db):
+def test_a_link_is_a_trace(serve, db):
     link = serve("fixtures/gpu-training") + "/rank0.json.gz?signature=x"
-    [(count,)] = db.sql(f"{COUNT} WHERE trace_id = 0").fetchall()
-    lines = script(f"""
-        import os
-        def show():
-            print(*tracesql.connect({link!r}).sql({COUNT!r}).fetchone(), flush=True)
-        show()
-        if os.fork() == 0:
-            show()
-            os._exit(0)
-        os.wait()
-    """)
-    assert lines == [str(count)] * 2
+    with tracesql.connect(link) as linked:
+        assert linked.sql(COUNT).fetchall() == db.sql(f"{COUNT} WHERE trace_id = 0").fetchall()
 
 
 def test_a_session_takes_up_settings_that_were_mended(serve, monkeypatch, db, tmp_path):

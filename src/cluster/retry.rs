@@ -104,10 +104,8 @@ impl Statement {
                 None => self.plan().await?,
             };
             let Err(error) = self.attempt(plan, outlet).await else { return Ok(()) };
-            if self.delivery == Delivery::Inner || self.run.cancel.is_cancelled() {
-                return Err(error);
-            }
-            if !self.run.has_used_workers() {
+            let is_over = self.delivery == Delivery::Inner || self.run.cancel.is_cancelled();
+            if is_over || !self.run.has_used_workers() {
                 return Err(error);
             }
             // Not by the error's text: a worker passes on the failure of another.

@@ -20,20 +20,15 @@ pub(crate) struct Network {
     pub(super) buckets: Mutex<HashMap<BucketSettings, Arc<Bucket>>>,
 }
 
-/// By process, since a child that Python has forked lacks its parent's threads.
-static NETWORKS: LazyLock<Mutex<HashMap<u32, &Network>>> = LazyLock::new(Mutex::default);
+static NETWORK: LazyLock<std::io::Result<Network>> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(4).thread_name("network").enable_all();
+    Ok(Network { runtime: builder.build()?, buckets: Mutex::default() })
+});
 
 impl Network {
     pub fn get() -> Result<&'static Self> {
-        let mut networks = NETWORKS.lock();
-        if let Some(network) = networks.get(&std::process::id()) {
-            return Ok(network);
-        }
-        let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(4).thread_name("network").enable_all();
-        let runtime = builder.build().map_err(Error::input)?;
-        let network = Box::leak(Box::new(Self { runtime, buckets: Mutex::default() }));
-        Ok(networks.entry(std::process::id()).or_insert(network))
+        NETWORK.as_ref().map_err(Error::input)
     }
 
     pub fn handle(&self) -> &Handle {
