@@ -16,7 +16,8 @@ use datafusion_distributed::{
     DistributedConfig, DistributedExt, Worker, WorkerPlanRewriteEvent,
     WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
-use http_body_util::BodyExt;
+use futures::StreamExt;
+use http_body_util::{BodyStream, StreamBody};
 use object_store::memory::InMemory;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -81,16 +82,10 @@ pub(crate) fn serve(
 
     // The engine starts a task's steps on the runtime that serves its request.
     let answer = tower::service_fn(move |request: Request<Body>| {
+        let closed = CancellationToken::new();
+        let request = request.map(|body| watched(body, closed.clone()));
         let is_ping = request.uri().path().ends_with("/GetWorkerInfo");
         let _context = (!is_ping).then(|| compute.enter());
-        let closed = CancellationToken::new();
-        let guard = closed.clone().drop_guard();
-        let request = request.map(|body| {
-            body.map_frame(move |frame| {
-                let _until_the_body_is_dropped = &guard;
-                frame
-            })
-        });
         SpawnedTask::spawn(CLOSED.scope(closed, server.clone().oneshot(request)))
     });
     let answer = answer.map_response(|response| response.unwrap_or_else(|never| match never {}));
@@ -111,6 +106,24 @@ pub(crate) fn serve(
             .await
             .map_err(|error| failed(&error))
     })
+}
+
+/// Cancels `closed` when the body ends. It is read on the network's threads, since the query that is
+/// to be stopped may keep all the others busy.
+fn watched(body: Body, closed: CancellationToken) -> Body {
+    let (sender, frames) = futures::channel::mpsc::unbounded();
+    tokio::spawn(async move {
+        let _at_the_end = closed.drop_guard();
+        let mut body = BodyStream::new(body);
+        while let Some(frame) = body.next().await {
+            // A broken body gives its error again and again.
+            let is_broken = frame.is_err();
+            if sender.unbounded_send(frame).is_err() || is_broken {
+                break;
+            }
+        }
+    });
+    Body::new(StreamBody::new(frames))
 }
 
 /// Through a real store, a plan could read or write any file or object as CSV or Parquet. The scans

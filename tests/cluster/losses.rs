@@ -188,12 +188,15 @@ fn a_worker_whose_threads_are_all_busy_is_not_taken_for_lost() {
 #[test]
 fn a_join_that_gives_no_row_stops_with_its_client() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.json", kernel_trace(100_000));
+    sandbox.write("t.json", kernel_trace(50_000));
+    // Each of its two threads gets a file.
+    sandbox.link("u.json", "t.json");
     let workers = Worker::several::<1>(&sandbox.path(""), true);
     for keys in ["a.trace_id = b.trace_id AND", "a.dur = b.dur AND", ""] {
         let sql = format!("SELECT count(*) FROM events a JOIN events b ON {keys} a.ts + b.ts = 7");
-        run(&sandbox, &workers, &["t.json", "-c", "FROM traces"]).success();
-        let mut query = client(&sandbox, &workers, &["t.json", "-c", &sql]).spawn().unwrap();
+        run(&sandbox, &workers, &["t.json", "u.json", "-c", "FROM traces"]).success();
+        let mut query =
+            client(&sandbox, &workers, &["t.json", "u.json", "-c", &sql]).spawn().unwrap();
         workers[0].wait_until_busy(true);
         query.kill().unwrap();
         query.wait().unwrap();

@@ -8,6 +8,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -63,6 +64,8 @@ def is_ready(ports: dict[str, int]) -> bool:
 
 
 def main() -> int:
+    # Or the server would outlive this script.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     ports = free_ports()
     with tempfile.TemporaryDirectory() as folder, start(Path(folder), ports) as server:
         try:
