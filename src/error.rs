@@ -99,8 +99,7 @@ impl Error {
 
     /// The first error of ours in a chain of causes, as a library may have wrapped it.
     pub(crate) fn among_causes(error: &(dyn std::error::Error + 'static)) -> Option<Self> {
-        let mut causes = std::iter::successors(Some(error), |&error| error.source());
-        causes.find_map(|cause| cause.downcast_ref().cloned())
+        causes(error).find_map(|cause| cause.downcast_ref().cloned())
     }
 
     pub(crate) fn advise(self, advice: impl Display) -> Self {
@@ -138,6 +137,13 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         write_error(error)
     }
+}
+
+/// The error itself, and then each that lies behind it.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
 }
 
 pub(crate) fn write_error(error: io::Error) -> Error {

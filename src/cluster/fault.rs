@@ -4,7 +4,7 @@ use datafusion::error::{DataFusionError, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, causes};
 use crate::notice::Notice;
 
 const BROKEN: &str = "the connection broke to ";
@@ -37,29 +37,27 @@ impl Fault {
     pub fn of_call(address: &str, error: &DataFusionError) -> Self {
         use tonic::Code::{FailedPrecondition, Unauthenticated};
         let root = error.find_root();
-        let mut causes =
-            std::iter::successors(Some(error as &dyn std::error::Error), |&it| it.source());
-        let mut fault =
-            match (Self::within(error), causes.find_map(|it| it.downcast_ref::<tonic::Status>())) {
-                (Some(fault), _) if fault.names_its_worker => return fault,
-                (None, Some(status))
-                    if matches!(status.code(), Unauthenticated | FailedPrecondition) =>
-                {
-                    Self::new(
-                        Error::input(format!("worker {address}: {}", status.message())),
-                        Vec::new(),
-                    )
-                }
-                (None, Some(status)) => Self {
-                    broken: Some(address.into()),
-                    ..Self::new(no_answer(address, status.message()), Vec::new())
-                },
-                (fault, _) => {
-                    let fault =
-                        fault.unwrap_or_else(|| Self::new(Error::new(root.message()), Vec::new()));
-                    Self { message: format!("{} (worker {address})", fault.message), ..fault }
-                }
-            };
+        let status = causes(error).find_map(|cause| cause.downcast_ref::<tonic::Status>());
+        let mut fault = match (Self::within(error), status) {
+            (Some(fault), _) if fault.names_its_worker => return fault,
+            (None, Some(status))
+                if matches!(status.code(), Unauthenticated | FailedPrecondition) =>
+            {
+                Self::new(
+                    Error::input(format!("worker {address}: {}", status.message())),
+                    Vec::new(),
+                )
+            }
+            (None, Some(status)) => Self {
+                broken: Some(address.into()),
+                ..Self::new(no_answer(address, status.message()), Vec::new())
+            },
+            (fault, _) => {
+                let fault =
+                    fault.unwrap_or_else(|| Self::new(Error::new(root.message()), Vec::new()));
+                Self { message: format!("{} (worker {address})", fault.message), ..fault }
+            }
+        };
         fault.names_its_worker = true;
         fault
     }

@@ -35,7 +35,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) const BUFFER_BYTES: u32 = 512 << 10;
 
 /// What a worker tells of itself.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Greeting {
     pub threads: usize,
     /// As URLs.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -21,7 +21,7 @@ use super::fault::Fault;
 use super::part::Part;
 use super::roster::is_for_workers;
 use super::stages::{Leaves, Piece};
-use crate::plan::{Leaf, Plan, RowSource, restrict_to_files, run_alone, watch_step};
+use crate::plan::{Leaf, Plan, RowSource, relabelled, restrict_to_files, run_alone, watch_step};
 use crate::sources::Run;
 
 /// A task that was never asked for its rows sends no metrics.
@@ -122,14 +122,6 @@ fn received(
         }
         None => error,
     });
-    let rows = rows.map(move |batch| {
-        let batch = batch?;
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(
-            Arc::clone(&schema),
-            batch.columns().into(),
-            &options,
-        )?)
-    });
+    let rows = rows.map(move |batch| relabelled(&batch?, &schema));
     Box::pin(RecordBatchStreamAdapter::new(plan.schema(), rows))
 }

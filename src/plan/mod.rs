@@ -22,6 +22,8 @@ mod window_memory;
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::ConfigOptions;
@@ -68,6 +70,12 @@ pub(crate) fn run_alone(
     context: Arc<TaskContext>,
 ) -> Result<SendableRecordBatchStream> {
     execute_stream(optimized(plan, context.session_config().options())?, context)
+}
+
+/// The same rows under other names or rules for NULL; there may be no column.
+pub(crate) fn relabelled(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), batch.columns().to_vec(), &options)?)
 }
 
 pub(crate) fn scans_of(plan: &Plan) -> Vec<&Scan> {

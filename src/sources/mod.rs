@@ -24,7 +24,7 @@ pub(crate) use cache::Decoded;
 pub(crate) use decode::strict_refusal;
 pub(crate) use discover::{Argument, discover};
 pub(crate) use file::{Content, Summary, TraceFile};
-pub(crate) use paths::{matches_of, unpacked};
+pub(crate) use paths::{is_glob, matches_of, unpacked};
 pub(crate) use protected::ProtectedPaths;
 pub use run::Progress;
 pub(crate) use run::{Demand, Run};

@@ -30,7 +30,7 @@ pub(super) fn files_of(name: &str) -> Result<Vec<PathBuf>> {
         _ if is_link(path) => Ok(vec![path.to_owned()]),
         Ok(metadata) if metadata.is_dir() => Err(no_table(path)),
         Ok(_) => Ok(vec![path.to_owned()]),
-        Err(_) if name.contains(['*', '?', '[']) => matches_of(name),
+        Err(_) if sources::is_glob(path) => matches_of(name),
         Err(error) => Err(Error::in_file(path, error)),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{MemTable, SchemaProvider, TableProvider};
 use datafusion::common::{DFSchema, Result, TableReference};
@@ -13,7 +13,7 @@ use datafusion::physical_plan::collect;
 
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::plan::filling_a_table;
+use crate::plan::{filling_a_table, relabelled};
 
 type Provider = Arc<dyn TableProvider>;
 
@@ -117,9 +117,5 @@ pub(super) fn refuse_repeated_columns(schema: &DFSchema) -> Result<()> {
 
 /// Fails on a NULL in a column that is declared `NOT NULL`.
 pub(super) fn with_schema(rows: Vec<RecordBatch>, schema: &SchemaRef) -> Result<Vec<RecordBatch>> {
-    let rows = rows.into_iter().map(|batch| {
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        RecordBatch::try_new_with_options(Arc::clone(schema), batch.columns().to_vec(), &options)
-    });
-    Ok(rows.collect::<Result<_, _>>()?)
+    rows.iter().map(|batch| relabelled(batch, schema)).collect()
 }

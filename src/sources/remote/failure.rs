@@ -9,7 +9,7 @@ use tracesql_readers::Code;
 
 use super::address::{Address, Cloud};
 use super::network::PATIENCE;
-use crate::error::Error;
+use crate::error::{Error, causes};
 
 /// The paths at which the three clouds tell a machine of its role.
 const ROLE_PATHS: [&str; 4] =
@@ -41,12 +41,6 @@ impl Cloud {
             Self::Az => "check the network, AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ENDPOINT",
         }
     }
-}
-
-fn causes<'a>(
-    error: &'a (dyn StdError + 'static),
-) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |&error| error.source())
 }
 
 /// The innermost cause, such as "Connection refused", which names no URL.

@@ -16,8 +16,7 @@ use super::address::Address;
 use super::bucket::Bucket;
 use super::failure::{missing, unwrapped};
 use crate::error::{Error, Result};
-
-const WILDCARDS: [char; 3] = ['*', '?', '['];
+use crate::sources::is_glob;
 
 /// What a path in a bucket means.
 #[derive(Debug, PartialEq, Eq)]
@@ -91,7 +90,7 @@ impl Listing {
         if object.as_ref().is_some_and(|object| object.size > 0) {
             return Ok(Entry::File(path));
         }
-        let fixed = key.parts().take_while(|part| !part.as_ref().contains(WILDCARDS));
+        let fixed = key.parts().take_while(|part| !is_glob(Path::new(part.as_ref())));
         let fixed: Key = fixed.collect();
         self.list(&fixed)?;
         match object {
